@@ -43,6 +43,8 @@ mod mutation;
 mod operation;
 mod prove;
 mod route;
+#[cfg(test)]
+mod scale_tests;
 mod term;
 #[cfg(test)]
 mod tests;

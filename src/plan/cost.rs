@@ -20,6 +20,9 @@ pub struct CostModel {
     /// The bytes that are worth making one loop 1% slower. A byte is a far larger part of a
     /// firmware image.
     bytes_per_percent: f32,
+    /// The most instructions that a call adds to its caller's trip. Much of `std` has a long path
+    /// that seldom runs, such as flushing a buffer, and would make a tight loop look slow.
+    pub longest_call: f32,
     /// The unwind tables' share for one more function.
     unwind_entry: f32,
     /// Offsets and numbers below these fit in the short encodings.
@@ -30,6 +33,7 @@ pub struct CostModel {
 impl CostModel {
     pub fn new(module: &Module) -> Self {
         let triple = module.triple.as_str();
+        let is_hosted = module.pointer_bits == 64;
         let thumb2 = Self {
             weights: &weights::THUMB2,
             word_bits: module.pointer_bits,
@@ -38,12 +42,9 @@ impl CostModel {
             call: 4.0,
             copy: 2.0,
             spill: 2.0,
-            frame_allowance: if module.pointer_bits == 64 { 1024 } else { 128 },
-            bytes_per_percent: if module.pointer_bits == 64 {
-                60.0
-            } else {
-                30.0
-            },
+            frame_allowance: if is_hosted { 1024 } else { 128 },
+            bytes_per_percent: if is_hosted { 60.0 } else { 30.0 },
+            longest_call: if is_hosted { 400.0 } else { f32::INFINITY },
             unwind_entry: 0.0,
             near_offset: 124,
             small_number: 256,

@@ -7,6 +7,7 @@
 
 use rayon::prelude::*;
 
+use super::CostModel;
 use crate::snapshot::{BlockId, Cfg, Function, Inst, Kind, Module, has_word};
 
 const LEAST_CHANCE: f32 = 1e-4;
@@ -16,9 +17,6 @@ const TEPID: f32 = 1e-9;
 /// through a pointer.
 const UNSEEN: f32 = 30.0;
 const UNSEEN_LOOP: f32 = 1000.0;
-/// The most that a call adds to its caller's trip. Much of `std` has a long path that seldom runs,
-/// such as flushing a buffer, and would make a tight loop look slow.
-const LONGEST_HOSTED_CALL: f32 = 400.0;
 
 /// Zero means cold: on a panic, error or unwind path, or reached only from one.
 pub struct Heat {
@@ -39,7 +37,7 @@ struct Flow {
 }
 
 impl Heat {
-    pub fn of(module: &Module) -> Self {
+    pub fn of(module: &Module, cost: &CostModel) -> Self {
         let mut flows: Vec<Flow> = (module.functions.par_iter())
             .map(|function| {
                 if function.has_body() {
@@ -50,10 +48,6 @@ impl Heat {
             })
             .collect();
         let order = callers_first(&flows);
-        let longest_call = match module.pointer_bits {
-            64 => LONGEST_HOSTED_CALL,
-            _ => f32::INFINITY,
-        };
         let mut totals = vec![UNSEEN; flows.len()];
         for &function in order
             .iter()
@@ -62,7 +56,7 @@ impl Heat {
         {
             let flow = &mut flows[function];
             flow.calls.iter().for_each(|&(callee, block)| {
-                flow.work[block.index()] += totals[callee].min(longest_call)
+                flow.work[block.index()] += totals[callee].min(cost.longest_call)
             });
             totals[function] = flow
                 .work

@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
         Self {
             module,
             policy,
-            heat: Heat::of(module),
+            heat: Heat::of(module, &policy.cost),
             bytes: views
                 .par_iter()
                 .map(|view| view.as_ref().map(item_bytes).unwrap_or_default())

@@ -35,7 +35,6 @@ impl Lifetimes {
         }
         // Without a start, a slot is alive from the function's entry.
         slots.retain(|_, slot| slot.markers.iter().any(|&(_, starts)| starts));
-        let edges = edges_into(view, view.function.block_ids());
         for slot in slots.values_mut() {
             let mut pending: Vec<BlockId> = slot
                 .markers
@@ -53,7 +52,7 @@ impl Lifetimes {
                     );
                 }
             }
-            slot.find_doubtful_blocks(view, &edges);
+            slot.find_doubtful_blocks(view);
         }
         Self { slots }
     }
@@ -159,13 +158,19 @@ impl Slot {
         (at > view.label_position(block)).then_some(starts)
     }
 
-    fn find_doubtful_blocks(&mut self, view: &View, edges: &FxHashMap<BlockId, usize>) {
+    fn find_doubtful_blocks(&mut self, view: &View) {
         let marked = (self.markers.iter()).map(|&(at, _)| view.items[at as usize].block);
         let mut sources: FxHashSet<BlockId> = marked.chain(self.entering.iter().copied()).collect();
         sources.retain(|&block| self.may_be_alive(view, view.terminator_position(block)));
-        let mut pending: Vec<BlockId> = (edges_into(view, sources.into_iter()).into_iter())
-            .filter(|(block, alive)| *alive < edges[block])
-            .map(|(block, _)| block)
+        let has_dead_edge = |block: &BlockId| {
+            let mut predecessors = view.cfg.predecessors[block.index()].iter();
+            predecessors.any(|from| !sources.contains(from))
+        };
+        let mut pending: Vec<BlockId> = self
+            .entering
+            .iter()
+            .copied()
+            .filter(has_dead_edge)
             .collect();
         while let Some(block) = pending.pop() {
             let end = view.terminator_position(block);
@@ -174,13 +179,4 @@ impl Slot {
             }
         }
     }
-}
-
-/// How many edges lead from `sources` to each block.
-fn edges_into(view: &View, sources: impl Iterator<Item = BlockId>) -> FxHashMap<BlockId, usize> {
-    let mut edges = FxHashMap::default();
-    for &next in sources.flat_map(|block| view.function.successors(block)) {
-        *edges.entry(next).or_default() += 1;
-    }
-    edges
 }

@@ -153,9 +153,9 @@ impl Session<'_> {
 
     fn past_limits(&self) -> Option<String> {
         let functions = self.module.functions.iter();
-        let long = functions.filter(|function| too_long_to_align(function));
+        let long = functions.filter(|function| self.aligns() && too_long_to_align(function));
         let count = long.count();
-        (self.aligns() && count > 0).then(|| {
+        (count > 0).then(|| {
             format!("alignment of functions over {LONGEST_ALIGNED} instructions ({count} found)")
         })
     }
