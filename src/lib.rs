@@ -27,4 +27,4 @@ mod trim;
 pub use error::Error;
 pub use link::{Event, LinkRequest, PhaseTime, Shared, Summary, link, supports_target};
 pub use llvm::Llvm;
-pub use options::{Options, OptionsError, Preset, Techniques};
+pub use options::{Options, OptionsError, Preset, Techniques, TradeOffs};

@@ -25,7 +25,11 @@ pub(crate) fn run_linker(
         objects.push(link.scratch.write(&format!("assembly-{index}.o"), bytes)?);
     }
     objects.push(link.scratch.write("program.o", object)?);
-    let arguments = arguments::without_bitcode(link, inputs, objects)?;
+    let mut arguments = arguments::without_bitcode(link, inputs, objects)?;
+    if link.request.options.trade_offs.pack_relocations && link.request.target.contains("-linux-") {
+        // Linkers and the compilers that drive them all take this spelling.
+        arguments.extend(["-z", "pack-relative-relocs"].map(str::to_owned));
+    }
     link.scratch
         .dump("linker-arguments", || response_file(&arguments))?;
 

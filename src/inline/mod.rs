@@ -6,6 +6,7 @@
 mod apply;
 mod choose;
 pub mod cold;
+mod cycles;
 mod estimate;
 mod excerpt;
 pub mod hold;

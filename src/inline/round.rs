@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::choose::{Choice, Item, Ledger};
+use super::cycles::Cycles;
 use super::estimate::{Estimate, estimate};
 use super::memory::{Effect, INTERPLAY, Memory, difference};
 use super::program::{Edge, Id, Program};
@@ -24,6 +25,7 @@ pub struct Round<'a> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
     pub edges: Vec<Edge>,
+    cycles: Cycles,
     estimates: Vec<Estimate>,
     guessed_bytes: Vec<f32>,
     /// This round's trials.
@@ -41,6 +43,7 @@ impl<'a> Round<'a> {
             guessed_bytes: (program.module.functions.par_iter())
                 .map(|f| cost.function(f))
                 .collect(),
+            cycles: Cycles::of(program),
             measured: FxHashMap::default(),
             program,
             memory,
@@ -78,7 +81,7 @@ impl<'a> Round<'a> {
                 choice.growth = growth - WORTH_OF_A_CALL * sites as f32;
                 choice.mentions = self.by_id(&mentions);
             }
-            choice
+            self.cycles.correct(choice)
         };
         let choices: Vec<_> = sets.iter().map(choice).collect();
         let ledger = Ledger::solve(&items, &choices, true);
@@ -133,7 +136,7 @@ impl<'a> Round<'a> {
         }
     }
 
-    pub fn items(&self) -> Vec<Item<'a>> {
+    pub fn items(&self) -> Vec<Item<'_>> {
         let symbols = self.program.symbols.iter().enumerate();
         symbols
             .map(|(id, symbol)| Item {
@@ -146,7 +149,7 @@ impl<'a> Round<'a> {
                         .unwrap_or(symbol.data_bytes),
                 },
                 is_root: !symbol.is_local,
-                mentions: &symbol.mentions,
+                mentions: &self.cycles.mentions[id],
             })
             .collect()
     }
@@ -169,12 +172,12 @@ impl<'a> Round<'a> {
                         .collect()
                 }
             };
-            Choice {
+            self.cycles.correct(Choice {
                 caller: edge.caller,
                 callees: vec![edge.callee],
                 growth: growth + caution * error - WORTH_OF_A_CALL * sites as f32,
                 mentions,
-            }
+            })
         };
         self.edges.iter().enumerate().map(choice).collect()
     }

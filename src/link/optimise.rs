@@ -10,7 +10,10 @@ use crate::{inline, trim};
 pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<u8>>> {
     let (reporter, options) = (link.reporter, &link.request.options);
     let for_size = link.profile.target.opt_level.is_for_size();
-    let native = reporter.phase("optimise", || link_time_passes(module, link))?;
+    let native = reporter.phase("optimise", || {
+        let native = link_time_passes(module, link)?;
+        pack_locations(module, link).map(|()| native)
+    })?;
     if for_size && options.inlining_effort > 0 {
         reporter.phase("inline", || {
             inline::run(module, &link.machine, options.inlining_effort)
@@ -38,6 +41,10 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     if profile.panics_abort {
         trim::unwinding::assume_none(module);
     }
+    // On x86-64 a frame pointer saves bytes.
+    if link.request.options.trade_offs.omit_frame_pointers && !target.triple.starts_with("x86_64") {
+        trim::frames::omit_frame_pointers(module);
+    }
     let mut native = Vec::new();
     if !level.is_for_size() {
         if matches!(level, OptLevel::O2 | OptLevel::O3) {
@@ -57,6 +64,15 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     }
     add_frame_pointers(module, link);
     Ok(native)
+}
+
+fn pack_locations(module: &mut Module<'_>, link: &Link<'_>) -> Result<()> {
+    let profile = &link.profile;
+    if link.request.options.pack_locations {
+        trim::locations::pack(module, &profile.empty_module, profile.unwind_tables)?;
+        module.run_passes("globaldce", &link.machine)?;
+    }
+    Ok(())
 }
 
 fn add_frame_pointers(module: &Module<'_>, link: &Link<'_>) {

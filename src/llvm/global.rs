@@ -15,7 +15,7 @@ pub(crate) use inkwell::module::Linkage;
 use super::{Module, bytes};
 
 /// A function, variable or alias. It borrows its module, so nothing can erase or rename it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Global<'m> {
     pub(super) raw: LLVMValueRef,
     module: PhantomData<&'m ()>,
@@ -161,6 +161,13 @@ impl<'m> Global<'m> {
             );
             LLVMAddAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, attribute);
         }
+    }
+
+    pub(crate) fn remove_string_attribute(self, key: &str) {
+        assert!(self.is_function());
+        let (key, length) = (key.as_ptr().cast(), key.len() as u32);
+        // SAFETY: this is a function, and LLVM only reads the key.
+        unsafe { LLVMRemoveStringAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, key, length) };
     }
 
     /// Whether a `link_section` places it.

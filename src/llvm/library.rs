@@ -27,6 +27,8 @@ const STANDARD_ARGUMENTS: &[&str] = &[
     "-disable-auto-upgrade-debug-info",
     // Lays the blocks of functions that ask for size out for the fewest jumps.
     "-apply-ext-tsp-for-size",
+    // Splitting longer chains takes five times as long, for no bytes.
+    "-ext-tsp-chain-split-threshold=16",
     // Safe only together with `trim::pools`.
     "-arm-promote-constant",
     "-arm-promote-constant-max-size=24",

@@ -19,6 +19,7 @@ mod crash;
 mod global;
 mod library;
 mod module;
+mod parameters;
 mod stubs;
 mod target;
 mod target_options;
@@ -31,6 +32,7 @@ pub(crate) use global::{Global, Linkage};
 pub use library::Llvm;
 pub(crate) use library::set_arguments;
 pub(crate) use module::{LazyModule, Module};
+pub(crate) use parameters::Parameter;
 pub(crate) use target::{CodeModel, Machine, OptLevel, RelocMode, TargetSettings};
 pub(crate) use value::{Operation, Value};
 

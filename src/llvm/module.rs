@@ -15,7 +15,7 @@ use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
 use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
-use inkwell::llvm_sys::target::LLVMSetModuleDataLayout;
+use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMPointerSize, LLVMSetModuleDataLayout};
 use inkwell::llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMTargetMachineEmitToMemoryBuffer};
 use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 
@@ -180,6 +180,15 @@ impl<'a> Module<'a> {
                     .into_owned(),
             }
         }
+    }
+
+    pub(crate) fn pointer_bytes(&self) -> usize {
+        // SAFETY: the module is live, and owns its layout.
+        unsafe { LLVMPointerSize(LLVMGetModuleDataLayout(self.raw)) as usize }
+    }
+
+    pub(crate) fn context(&self) -> &'a Context {
+        self.context
     }
 
     /// Functions, variables and aliases.

@@ -104,6 +104,12 @@ stubs! { REQUIRED:
     LLVMCreateBuilderInContext LLVMPositionBuilderBefore LLVMSetCurrentDebugLocation2
     LLVMInstructionGetDebugLoc LLVMDisposeBuilder
 
+    LLVMCountParams LLVMGetParam LLVMIsGlobalConstant LLVMIsAConstantStruct LLVMIsAConstantDataArray
+    LLVMIsConstantString LLVMGetAsString LLVMConstIntToPtr LLVMIsEnumAttribute LLVMPointerSize
+    LLVMGetEnumAttributeValue LLVMIsTailCall LLVMSetTailCall LLVMBuildAlloca LLVMArrayType2
+    LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMBuildCall2 LLVMGetCalledFunctionType
+    LLVMRemoveCallSiteEnumAttribute LLVMRemoveStringAttributeAtIndex
+
     LLVMRunPasses LLVMRunPassesOnFunction
     LLVMCreatePassBuilderOptions LLVMDisposePassBuilderOptions
     LLVMPassBuilderOptionsSetLoopUnrolling LLVMPassBuilderOptionsSetLoopInterleaving

@@ -14,7 +14,7 @@ use super::global::{attribute_kind, list};
 /// Anything that can be an operand. It borrows its module, so nothing can erase it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Value<'m> {
-    raw: LLVMValueRef,
+    pub(super) raw: LLVMValueRef,
     module: PhantomData<&'m ()>,
 }
 
@@ -62,7 +62,7 @@ impl<'m> Global<'m> {
 }
 
 impl<'m> Value<'m> {
-    fn new(raw: LLVMValueRef) -> Self {
+    pub(super) fn new(raw: LLVMValueRef) -> Self {
         Self {
             raw,
             module: PhantomData,

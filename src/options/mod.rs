@@ -27,6 +27,8 @@ pub struct Options {
     pub inlining_effort: usize,
     /// At opt-level `s` or `z`, optimise each function for size again after the link-time passes.
     pub simplify: bool,
+    /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
+    pub pack_locations: bool,
     /// Crates that rustc compiles to machine code as in a stock build, and that are left alone.
     pub native_crates: Vec<String>,
     /// For testing: share all that is legal, whether or not it pays, and fail on any fallback or
@@ -38,6 +40,8 @@ pub struct Options {
     pub llvm: Option<PathBuf>,
     /// Which techniques may be used.
     pub techniques: Techniques,
+    /// Savings that have a price, and that no preset turns on.
+    pub trade_offs: TradeOffs,
 }
 
 /// A balance of size and build time. Each has a file in `config/`.
@@ -72,6 +76,18 @@ pub struct Techniques {
     pub trials: bool,
     /// Share repeats that appear only in machine code.
     pub machine: bool,
+}
+
+/// Savings that give something up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TradeOffs {
+    /// Drop frame pointers on Arm and RISC-V. A backtrace then needs unwind info.
+    pub omit_frame_pointers: bool,
+    /// On Linux, have the linker pack relative relocations. The program then needs glibc 2.36 or
+    /// musl 1.2.4.
+    pub pack_relocations: bool,
 }
 
 impl Default for Options {

@@ -279,7 +279,11 @@ impl CostModel {
     }
 
     fn operand_charges(&self, operand: &Operand, charge: &mut impl FnMut(Charge, u32)) {
-        match operand.integer() {
+        let number_as_address = || {
+            let cast = operand.literal()?.as_str().strip_prefix("inttoptr (")?;
+            cast.split(' ').nth(1)?.parse().ok()
+        };
+        match operand.integer().or_else(number_as_address) {
             Some(number) if number.unsigned_abs() < self.small_number as u128 => {
                 charge(Charge::SmallNumber, 1)
             }

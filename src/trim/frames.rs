@@ -1,6 +1,6 @@
-//! Gives frame pointers to the x86-64 functions that they make smaller.
+//! Gives and takes frame pointers, where that makes functions smaller.
 //!
-//! Without one, the unwind table needs a row for each push and pop. With one it needs a few rows in
+//! Without one, x86-64's unwind table needs a row for each push and pop. With one it needs a few rows in
 //! all, and an access to the frame is a byte shorter. The price is a register.
 
 use super::{ordinary_functions, real_calls};
@@ -20,5 +20,13 @@ pub(crate) fn add_frame_pointers(module: &Module<'_>) {
         {
             function.set_string_attribute("frame-pointer", "non-leaf");
         }
+    }
+}
+
+/// LLVM still gives one to a function whose frame needs it.
+pub(crate) fn omit_frame_pointers(module: &Module<'_>) {
+    // Assembly may read the frame pointer, or count on no operand being in its register.
+    for function in ordinary_functions(module).filter(|function| !function.has_assembly()) {
+        function.remove_string_attribute("frame-pointer");
     }
 }

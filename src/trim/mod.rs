@@ -2,6 +2,7 @@
 
 pub(crate) mod addresses;
 pub(crate) mod frames;
+pub(crate) mod locations;
 pub(crate) mod pools;
 pub(crate) mod save_restore;
 #[cfg(test)]
