@@ -43,10 +43,16 @@ impl Cycles {
         };
         let of_head = |(head, users): (Id, &Vec<Id>)| {
             let is_leaf = program.symbols[head].mentions.is_empty();
-            let closing = users.iter().filter(|&&user| !is_leaf && is_only_reached_through(user, head));
+            let closing = users
+                .iter()
+                .filter(|&&user| !is_leaf && is_only_reached_through(user, head));
             closing.map(|&user| (user, head)).collect::<Vec<_>>()
         };
-        let closing: FxHashSet<_> = users.par_iter().enumerate().flat_map_iter(of_head).collect();
+        let closing: FxHashSet<_> = users
+            .par_iter()
+            .enumerate()
+            .flat_map_iter(of_head)
+            .collect();
         let mentions = program.symbols.iter().enumerate().map(|(user, symbol)| {
             let all = symbol.mentions.iter().copied();
             all.filter(|&id| !closing.contains(&(user, id))).collect()

@@ -4,46 +4,58 @@ use std::thread;
 
 use object::{Object, ObjectSection, RelocationFlags, SectionFlags, elf};
 
-use super::{Link, Shared, scripts};
+use super::pieces::{self, Assembly};
+use super::{Link, Profile, Shared, optimise, scripts};
 use crate::error::{Error, Result};
-use crate::llvm::{CodeModel, Context, Machine, Module};
+use crate::llvm::{CodeModel, Machine, Module};
 use crate::machine::{self, Facts, Goal, Isa, Job};
 
 /// LLVM's options that change the calling convention, or how instructions are spelled.
 const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-aliases"];
 
-/// `shared` holds the counts of the earlier stages, and gains this one's.
+pub(super) struct Generated {
+    pub object: Vec<u8>,
+    pub saved_by_machine_stage: u64,
+}
+
+impl From<Vec<u8>> for Generated {
+    fn from(object: Vec<u8>) -> Self {
+        Self {
+            object,
+            saved_by_machine_stage: 0,
+        }
+    }
+}
+
+/// `shared` holds the counts of the earlier stages, and gains this one's. Without it, nothing is shared.
 pub(super) fn generate(
-    module: Module<'_>,
+    mut module: Module<'_>,
     link: &Link<'_>,
-    shared: &mut Shared,
-) -> Result<Vec<u8>> {
-    let options = &link.request.options;
-    let Some(isa) = rewritable_isa(link) else {
-        return link.reporter.phase("generate", || {
-            module
-                .verify()
-                .and_then(|()| module.emit_object(&link.machine))
-        });
-    };
-    let generated = link.reporter.phase("generate", || {
-        module.verify()?;
-        // Some assembly is valid only in an object: in text, LLVM cannot subtract labels.
-        Ok::<_, Error>(assembly_text(&module, link))
+    shared: Option<&mut Shared>,
+) -> Result<Generated> {
+    let (options, reporter) = (&link.request.options, link.reporter);
+    reporter.phase("finish", || {
+        optimise::finish(&mut module, &link.machine, &link.rules)?;
+        module.verify()
     })?;
+    let Some(isa) = rewritable_isa(link, shared.is_some()) else {
+        let object = reporter.phase("generate", || module.emit_object(&link.machine));
+        return object.map(Generated::from);
+    };
+    // Some assembly is valid only in an object: in text, LLVM cannot subtract labels.
+    let generated = reporter.phase("generate", || assembly_text(&module, link));
     let result = generated.and_then(|(text, facts)| {
-        link.reporter
-            .phase("machine", || share(&text, isa, &facts, link, shared))
+        reporter.phase("machine", || match shared {
+            Some(shared) => share(&text, isa, &facts, link, shared),
+            None => assemble(&text, isa, &link.profile, &link.machine).map(Generated::from),
+        })
     });
     match result {
         Err(error) if !options.share_everything => {
             // If the fault is in the program's own assembly, this reports it.
-            let object = link
-                .reporter
-                .phase("generate", || module.emit_object(&link.machine))?;
-            link.reporter
-                .warn(format!("repeats in machine code were not shared: {error}"));
-            Ok(object)
+            let object = reporter.phase("generate", || module.emit_object(&link.machine))?;
+            reporter.warn(format!("repeats in machine code were not shared: {error}"));
+            Ok(object.into())
         }
         result => result,
     }
@@ -51,19 +63,25 @@ pub(super) fn generate(
 
 /// Works on a copy, so that the module is kept to fall back on.
 fn assembly_text(module: &Module<'_>, link: &Link<'_>) -> Result<(String, Facts)> {
-    let ir = machine::prepare(&module.print());
+    let (ir, target) = (machine::prepare(&module.print()), &link.profile.target);
     let scripts = scripts::find(link.command, link.request.directory());
     let facts = Facts::of_ir(&ir).placed_by(scripts.iter().map(|script| &*script.text));
-    let context = Context::new();
-    let text = context.parse(&ir)?.emit_assembly(&link.machine)?;
-    for warning in context.take_warnings() {
+    // Some of LLVM's options make it look across functions.
+    let joined = match pieces::count(&ir, target) {
+        count if count > 1 && !link.profile.has_llvm_arguments => {
+            pieces::generate(&ir, target, count)?
+        }
+        _ => None,
+    };
+    let Assembly { text, warnings } = joined.map_or_else(|| Assembly::of(&ir, target), Ok)?;
+    for warning in warnings {
         link.reporter.warn(warning);
     }
     link.scratch.dump("generated.s", || text.clone())?;
     Ok((text, facts))
 }
 
-fn rewritable_isa(link: &Link<'_>) -> Option<Isa> {
+pub(super) fn rewritable_isa(link: &Link<'_>, sharing: bool) -> Option<Isa> {
     let (options, target) = (&link.request.options, &link.profile.target);
     let isa = Isa::of(&target.triple)?;
     let is_unforeseen = |argument: &String| {
@@ -71,7 +89,7 @@ fn rewritable_isa(link: &Link<'_>) -> Option<Isa> {
     };
     // Short calls on RISC-V are no sharing, so a build without sharing has them too.
     (options.techniques.machine
-        && (options.sharing || isa == Isa::RiscV32)
+        && (sharing || isa == Isa::RiscV32)
         // The stage counts on a section for each function, and on calls that reach any of them.
         && target.separate_sections
         && target.code_model != CodeModel::Large
@@ -81,23 +99,28 @@ fn rewritable_isa(link: &Link<'_>) -> Option<Isa> {
     .then_some(isa)
 }
 
+pub(super) fn assemble(
+    text: &str,
+    isa: Isa,
+    profile: &Profile,
+    machine: &Machine,
+) -> Result<Vec<u8>> {
+    match isa == Isa::RiscV32 && !profile.target.features.contains("-relax") {
+        true => machine.assemble_in(&profile.empty_module, &machine::relax_calls(text)),
+        false => machine.assemble_in(&profile.empty_module, text),
+    }
+}
+
 fn share(
     text: &str,
     isa: Isa,
     facts: &Facts,
     link: &Link<'_>,
     shared: &mut Shared,
-) -> Result<Vec<u8>> {
+) -> Result<Generated> {
     let (options, profile) = (&link.request.options, &link.profile);
+    let finish = |text: &str, machine: &Machine| assemble(text, isa, profile, machine);
     let assemble = |text: &str| link.machine.assemble_in(&profile.empty_module, text);
-    let relaxes = isa == Isa::RiscV32 && !profile.target.features.contains("-relax");
-    let finish = |text: &str, machine: &Machine| match relaxes {
-        true => machine.assemble_in(&profile.empty_module, &machine::relax_calls(text)),
-        false => machine.assemble_in(&profile.empty_module, text),
-    };
-    if !options.sharing {
-        return finish(text, &link.machine);
-    }
     let earlier = (shared.sites + shared.merged_functions) as usize;
     let job = Job {
         isa,
@@ -123,18 +146,22 @@ fn share(
         let unshared = unshared
             .join()
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        if job.goal != Goal::Everything && linked_bytes(&object)? > linked_bytes(&unshared)? {
-            return Ok(unshared);
+        let (before, after) = (linked_bytes(&unshared)?, linked_bytes(&object)?);
+        if job.goal != Goal::Everything && after > before {
+            return Ok(unshared.into());
         }
         shared.functions += outcome.statistics.stubs;
         shared.sites += outcome.statistics.sites;
         shared.merged_functions += outcome.statistics.folded;
-        Ok(object)
+        Ok(Generated {
+            object,
+            saved_by_machine_stage: before.saturating_sub(after),
+        })
     })
 }
 
 /// What an object adds to the artifact if none of it is dropped.
-fn linked_bytes(object: &[u8]) -> Result<u64> {
+pub(super) fn linked_bytes(object: &[u8]) -> Result<u64> {
     let file = object::File::parse(object).map_err(|error| Error::Internal(error.to_string()))?;
     let is_riscv = file.architecture() == object::Architecture::Riscv32;
     let mut total = 0u64;

@@ -3,6 +3,7 @@
 mod command;
 mod generate;
 mod optimise;
+mod pieces;
 mod profile;
 mod report;
 mod request;
@@ -12,9 +13,10 @@ mod scratch;
 pub(crate) mod scripts;
 #[cfg(test)]
 mod tests;
+mod unshared;
 
-use std::fs;
 use std::path::Path;
+use std::{fs, panic, thread};
 
 pub(crate) use command::{LinkerCommand, response_file};
 pub(crate) use profile::Profile;
@@ -24,12 +26,19 @@ pub use request::LinkRequest;
 use rustc_flags::RustcFlags;
 pub(crate) use scratch::Scratch;
 use scripts::rules::Rules;
+use unshared::Unshared;
 
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::gather::{self, Inputs};
 use crate::llvm::{self, Context, Machine, Module};
+use crate::machine::Isa;
 use crate::share;
+
+/// LLVM recurses deeply.
+const STACK_BYTES: usize = 64 << 20;
+/// Sharing in IR is taken never to lose one byte in this many.
+const CLEAR_LEAD: u64 = 32;
 
 /// Links one program. The real linker prints to this process's standard output and error.
 ///
@@ -81,31 +90,65 @@ fn compile<'c>(
     native: &mut Vec<Vec<u8>>,
     link: &Link<'_>,
 ) -> Result<(Vec<u8>, Shared)> {
-    let Link {
-        scratch, reporter, ..
-    } = link;
-    scratch.dump("gathered.ll", || module.print())?;
+    link.scratch.dump("gathered.ll", || module.print())?;
     native.extend(optimise::optimise(&mut module, link)?);
-    scratch.dump("optimised.ll", || module.print())?;
-
-    let mut shared = Shared::default();
-    if link.request.options.sharing {
-        (module, shared) = reporter.phase("share", || share_code(context, module, link))?;
-        scratch.dump("shared.ll", || module.print())?;
+    let ir = module.print();
+    drop(module);
+    link.scratch.dump("optimised.ll", || ir.clone())?;
+    if link.request.options.sharing
+        && let Some(result) = compile_shared(context, &ir, link)?
+    {
+        return Ok(result);
     }
+    let generated = generate::generate(context.parse(&ir)?, link, None)?;
+    Ok((generated.object, Shared::default()))
+}
 
-    reporter.phase("finish", || optimise::finish(&mut module, link))?;
-    let object = generate::generate(module, link, &mut shared)?;
-    Ok((object, shared))
+/// `None` if the program is no larger without sharing.
+fn compile_shared(
+    context: &Context,
+    ir: &str,
+    link: &Link<'_>,
+) -> Result<Option<(Vec<u8>, Shared)>> {
+    let options = &link.request.options;
+    let (module, mut shared) =
+        (link.reporter).phase("share", || share_code(context, ir.to_owned(), link))?;
+    link.scratch.dump("shared.ll", || module.print())?;
+    let rival = Unshared {
+        ir,
+        profile: &link.profile,
+        rules: &link.rules,
+        isa: generate::rewritable_isa(link, false),
+    };
+    let is_compared = !options.share_everything && options.rewrite_limit.is_none();
+    // There the machine stage nearly always settles the matter, and no core is idle meanwhile.
+    let may_wait = generate::rewritable_isa(link, true) == Some(Isa::X86);
+    thread::scope(|scope| {
+        let spawn = || {
+            let builder = thread::Builder::new().stack_size(STACK_BYTES);
+            let thread = builder.spawn_scoped(scope, || rival.bytes());
+            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))
+        };
+        let early = (is_compared && !may_wait).then(spawn).transpose()?;
+        let generated = generate::generate(module, link, Some(&mut shared))?;
+        let bytes = generate::linked_bytes(&generated.object)?;
+        let is_close = generated.saved_by_machine_stage < bytes / CLEAR_LEAD;
+        let rival_bytes = match early {
+            Some(thread) => thread
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
+            None if is_compared && is_close => link.reporter.phase("compare", || rival.bytes())?,
+            None => u64::MAX,
+        };
+        Ok((bytes < rival_bytes).then_some((generated.object, shared)))
+    })
 }
 
 fn share_code<'c>(
     context: &'c Context,
-    module: Module<'c>,
+    ir: String,
     link: &Link<'_>,
 ) -> Result<(Module<'c>, Shared)> {
-    let ir = module.print();
-    drop(module);
     let outcome = share::run(ir, &link.request.options, &link.profile.target)?;
     outcome
         .warnings
@@ -142,9 +185,9 @@ impl<'a> Link<'a> {
                  generator"
             ));
         }
-        // LLVM recurses deeply. A program that has set up its own threads keeps them.
+        // A program that has set up its own threads keeps them.
         let _ = rayon::ThreadPoolBuilder::new()
-            .stack_size(64 << 20)
+            .stack_size(STACK_BYTES)
             .build_global();
         let profile = Profile::new(&request.probe(&flags)?, &flags)?;
         let machine = profile.target.machine()?;

@@ -1,8 +1,9 @@
 //! The optimisation of the whole program. `docs/optimisation.md` says what each step is worth.
 
 use super::Link;
+use super::scripts::rules::Rules;
 use crate::error::Result;
-use crate::llvm::{Module, OptLevel};
+use crate::llvm::{Machine, Module, OptLevel};
 use crate::{inline, trim};
 
 /// Does what rustc's fat LTO does at the profile's level, and more where size matters.
@@ -82,14 +83,14 @@ fn add_frame_pointers(module: &Module<'_>, link: &Link<'_>) {
 }
 
 /// The edits that any later pass would undo or make unsafe. Only code generation may follow.
-pub(super) fn finish(module: &mut Module<'_>, link: &Link<'_>) -> Result<()> {
-    let target = &link.profile.target;
+pub(super) fn finish(module: &mut Module<'_>, machine: &Machine, rules: &Rules) -> Result<()> {
+    let target = machine.settings();
     if target.opt_level.is_for_size() {
         trim::addresses::compute_at_uses(module);
-        module.run_passes("function(adce)", &link.machine)?;
+        module.run_passes("function(adce)", machine)?;
     }
     if target.triple.starts_with("thumb") {
-        trim::pools::restrict(module, link.rules.constants_lie_with_code());
+        trim::pools::restrict(module, rules.constants_lie_with_code());
     }
     Ok(())
 }

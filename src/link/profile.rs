@@ -25,6 +25,8 @@ pub(crate) struct Profile {
     pub(crate) panics_abort: bool,
     /// Whether the stock build has LTO across crates.
     pub(crate) has_lto: bool,
+    /// Whether the user passes options to LLVM.
+    pub(crate) has_llvm_arguments: bool,
     /// Whether the artifact is to have no debug info.
     pub(crate) strip_debug_info: bool,
     /// Whether `-C save-temps` asks for the intermediate files.
@@ -140,6 +142,7 @@ impl Profile {
                 flags.value("-Clto"),
                 None | Some("n" | "no" | "off" | "false")
             ),
+            has_llvm_arguments: !flags.llvm_arguments().is_empty(),
             strip_debug_info: flags.strips_debug_info(),
             save_temps: on("-Csave-temps"),
         })

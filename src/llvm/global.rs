@@ -167,7 +167,9 @@ impl<'m> Global<'m> {
         assert!(self.is_function());
         let (key, length) = (key.as_ptr().cast(), key.len() as u32);
         // SAFETY: this is a function, and LLVM only reads the key.
-        unsafe { LLVMRemoveStringAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, key, length) };
+        unsafe {
+            LLVMRemoveStringAttributeAtIndex(self.raw, LLVMAttributeFunctionIndex, key, length)
+        };
     }
 
     /// Whether a `link_section` places it.

@@ -15,7 +15,9 @@ use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
 use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
-use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMPointerSize, LLVMSetModuleDataLayout};
+use inkwell::llvm_sys::target::{
+    LLVMGetModuleDataLayout, LLVMPointerSize, LLVMSetModuleDataLayout,
+};
 use inkwell::llvm_sys::target_machine::{LLVMCodeGenFileType, LLVMTargetMachineEmitToMemoryBuffer};
 use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 

@@ -137,6 +137,8 @@ impl<'m> Value<'m> {
     pub(crate) fn remove_argument_attribute(self, operand: usize, name: &str) {
         assert!(self.operation() == Some(Operation::Call));
         // SAFETY: it is a call.
-        unsafe { LLVMRemoveCallSiteEnumAttribute(self.raw, operand as u32 + 1, attribute_kind(name)) };
+        unsafe {
+            LLVMRemoveCallSiteEnumAttribute(self.raw, operand as u32 + 1, attribute_kind(name))
+        };
     }
 }

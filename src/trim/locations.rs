@@ -36,11 +36,7 @@ const UNPACK: &str = "__outline_unpack_location";
 const FILE: &str = "__outline_file";
 
 /// `empty_module` states the target. Dead constants are left for a later pass to remove.
-pub(crate) fn pack(
-    module: &mut Module<'_>,
-    empty_module: &str,
-    unwind_tables: bool,
-) -> Result<()> {
+pub(crate) fn pack(module: &mut Module<'_>, empty_module: &str, unwind_tables: bool) -> Result<()> {
     let word = module.pointer_bytes();
     let plan = Plan::of(module, word);
     if !plan.pays() {
