@@ -64,6 +64,39 @@ fn a_callee_that_simplifies_its_callers_is_inlined() {
     }
 }
 
+/// `@check` is worth inlining only because that frees `@fail` and `@report`, which call each other.
+#[test]
+fn functions_that_only_call_each_other_count_as_saved() {
+    let calls = |count: usize| "call void @outside(i32 %x, i32 77777)\n".repeat(count);
+    let user = |n: usize| {
+        format!(
+            "define void @user{n}(i32 %x) #0 {{ call void @check(i32 %x, i32 {n}) ret void }}\n"
+        )
+    };
+    let ir = format!(
+        "declare void @outside(i32, i32)
+         define internal void @fail(i32 %x) #0 noinline {{ call void @report(i32 %x) ret void }}
+         define internal void @report(i32 %x) #0 noinline {{ {} call void @fail(i32 %x) ret void }}
+         define internal void @check(i32 %x, i32 %n) #0 {{
+           {} %bad = icmp ugt i32 %n, 9
+           br i1 %bad, label %failing, label %done
+         failing:
+           call void @fail(i32 %x)
+           br label %done
+         done:
+           ret void
+         }}\n{}",
+        calls(80),
+        calls(6),
+        (0..4).map(user).collect::<String>()
+    );
+    for target in TARGETS {
+        assert!(!inlined(target, &ir).contains("@report"), "{target}");
+        let kept = format!("{ir}@kept = constant ptr @report");
+        assert!(inlined(target, &kept).contains("@check"), "{target}");
+    }
+}
+
 #[test]
 fn what_pins_a_function_is_respected() {
     let pinned = [

@@ -4,6 +4,7 @@
 //! So every symbol looks as it does in one compilation, and the joined pieces assemble to the same
 //! object however many there are. Debug info cannot be cut this way.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -111,7 +112,7 @@ fn join(outputs: &[Assembly]) -> Option<Assembly> {
         }
         let labels = own.lines().filter_map(|line| line.strip_suffix(':'));
         let taken = labels.filter(|label| !defined.insert(*label)).collect();
-        append_renamed(own, &taken, piece, &mut text);
+        append_renamed(&without_cuts_counted(own, piece), &taken, piece, &mut text);
     }
     text += ending?;
     let warnings = outputs.iter().flat_map(|output| &output.warnings);
@@ -120,6 +121,23 @@ fn join(outputs: &[Assembly]) -> Option<Assembly> {
         text,
         warnings: warnings.into_iter().collect(),
     })
+}
+
+/// An exception table's symbol has its function's number, which counts the `cuts` before it.
+fn without_cuts_counted(text: &str, cuts: usize) -> String {
+    const TABLE: &str = "GCC_except_table";
+    let renumbered = |line: &str| {
+        let number: usize = line
+            .strip_prefix(TABLE)?
+            .strip_suffix(":\n")?
+            .parse()
+            .ok()?;
+        Some(format!("{TABLE}{}:\n", number.checked_sub(cuts)?))
+    };
+    let lines = text.split_inclusive('\n');
+    lines
+        .map(|line| renumbered(line).map_or(Cow::Borrowed(line), Cow::Owned))
+        .collect()
 }
 
 /// Each compilation numbers its temporary labels from zero. More digits keep them apart.
@@ -150,4 +168,41 @@ fn quoted_length(text: &str) -> usize {
         c == '\n' || (c == '"' && !was_escaped)
     };
     text[1..].find(is_end).map_or(text.len(), |at| at + 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate;
+
+    /// Landing pads and `1:` take temporary labels. The macro crosses from the first piece to the last.
+    const ODDITIES: [&str; 2] = [
+        r#"define void @early() { call void asm sideeffect ".macro twice\0Anop\0Anop\0A.endm\0A1: jmp 1b", ""() ret void }"#,
+        r#"define void @late() { call void asm sideeffect "twice\0A1: jmp 1b\0A.ascii \22\5C\22 .Ltmp0\22", ""() ret void }"#,
+    ];
+
+    #[test]
+    fn any_number_of_pieces_gives_the_same_object() {
+        let target = TargetSettings::for_tests("x86_64-unknown-linux-gnu");
+        let context = Context::new();
+        let machine = target.machine().unwrap();
+        let mut module = context.parse(ODDITIES[0]).unwrap();
+        for seed in 0..12 {
+            module.link(generate::generate(&context, seed)).unwrap();
+        }
+        module.link(context.parse(ODDITIES[1]).unwrap()).unwrap();
+        module.run_passes("no-op-module", &machine).unwrap();
+        let ir = module.print();
+        assert!(ir.matches(" landingpad ").count() > 4);
+        let whole = machine
+            .assemble(&Assembly::of(&ir, &target).unwrap().text)
+            .unwrap();
+        for count in [2, 3, 8] {
+            let joined = generate(&ir, &target, count).unwrap().unwrap();
+            assert!(
+                machine.assemble(&joined.text).unwrap() == whole,
+                "{count} pieces"
+            );
+        }
+    }
 }

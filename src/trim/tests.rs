@@ -1,14 +1,18 @@
-use super::{addresses, frames, pools, save_restore, unwinding};
+use super::{addresses, frames, locations, pools, save_restore, unwinding};
 use crate::llvm::{Context, Module, TargetSettings};
 
 /// The module's text after `edit` and dead code elimination. `#0` asks for size.
 fn after(target: &str, ir: &str, edit: impl Fn(&Module<'_>)) -> String {
+    after_change(target, ir, |module| edit(module))
+}
+
+fn after_change(target: &str, ir: &str, edit: impl Fn(&mut Module<'_>)) -> String {
     let machine = TargetSettings::for_tests(target).machine().unwrap();
     let context = Context::new();
     let ir = format!("{ir}\ndeclare void @take(ptr)\nattributes #0 = {{ optsize uwtable }}");
     let mut module = context.parse(&ir).unwrap();
     module.run_passes("verify", &machine).unwrap();
-    edit(&module);
+    edit(&mut module);
     module.run_passes("function(adce)", &machine).unwrap();
     module.verify().unwrap();
     module.print()
@@ -137,4 +141,71 @@ fn functions_in_ram_save_their_own_registers() {
         "{assembly}"
     );
     machine.assemble(&save_restore::routines(false)).unwrap();
+}
+
+/// Twenty locations that reach `panic_fmt` through `@pass`, after one edit to the text.
+fn packed_locations(old: &str, new: &str) -> String {
+    let site = |n: usize| {
+        format!(
+            r#"@at{n} = private unnamed_addr constant <{{ ptr, [12 x i8] }}> <{{ ptr @file, [12 x i8] c"\04\00\00\00\{n:02X}\00\00\00\05\00\00\00" }}>
+               define void @site{n}() {{ call void @pass(ptr align 4 dereferenceable(16) @at{n}) unreachable }}"#
+        )
+    };
+    let ir = format!(
+        r#"@file = private constant [4 x i8] c"a.rs"
+           define internal void @_ZN4core9panicking9panic_fmt17h0123456789abcdefE(ptr align 4 dereferenceable(16) %at) noreturn nounwind {{
+             tail call void @take(ptr %at)
+             unreachable
+           }}
+           define internal void @pass(ptr align 4 dereferenceable(16) %on) {{
+             call void @_ZN4core9panicking9panic_fmt17h0123456789abcdefE(ptr align 4 %on)
+             unreachable
+           }}
+           {}"#,
+        (1..=20).map(site).collect::<String>()
+    );
+    assert!(ir.contains(old));
+    after_change(THUMB, &ir.replacen(old, new, 1), |module| {
+        let layout = format!("target datalayout = \"{}\"", module.target().data_layout);
+        locations::pack(module, &layout, false).unwrap();
+    })
+}
+
+#[test]
+fn a_packed_location_carries_no_promise_of_a_pointer() {
+    let text = packed_locations("", "");
+    // Line 1, column 5, and the low bit.
+    assert!(
+        text.contains("@pass(ptr inttoptr (i32 267 to ptr))"),
+        "{text}"
+    );
+    for promise in ["dereferenceable", "ptr align", "tail call"] {
+        assert!(!text.contains(promise), "{text}");
+    }
+}
+
+#[test]
+fn a_location_stays_if_anything_else_may_read_it_or_it_may_outlive_the_frame() {
+    for (old, new) in [
+        ("%on) {", "%on) { call void @take(ptr %on)"),
+        ("%on) {", "%on) { store ptr %on, ptr @file"),
+        ("align 4 dereferenceable(16) %on", "byval([16 x i8]) %on"),
+        ("internal void @pass", "weak void @pass"),
+        ("noreturn nounwind", "noreturn"),
+        ("noreturn nounwind", "nounwind"),
+        ("align 4 dereferenceable(16) %at", "%at"),
+    ] {
+        let text = packed_locations(old, new);
+        assert!(!text.contains("inttoptr"), "{new}\n{text}");
+    }
+    for (old, new) in [
+        ("@file = ", "@table = constant ptr @at1 @file = "),
+        ("@at1 = private unnamed_addr", "@at1 = private"),
+    ] {
+        let text = packed_locations(old, new);
+        assert!(
+            text.contains("inttoptr") && text.contains("@at1)"),
+            "{text}"
+        );
+    }
 }

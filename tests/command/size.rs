@@ -1,0 +1,62 @@
+//! What is promised of the result's size.
+
+use object::{Object, ObjectSection};
+
+use crate::board;
+use crate::support::{Project, loaded_bytes};
+
+#[test]
+fn the_result_is_never_larger_than_without_sharing() {
+    // LLVM's machine outliner takes the repeats in these tight loops, which this tool holds too hot.
+    let step =
+        "x = (x ^ x >> 7).wrapping_mul(y).rotate_left(3) ^ y >> 2; y = y.wrapping_add(x) ^ x << 5;";
+    let function = |n: usize| {
+        format!(
+            "#[inline(never)] fn mix{n}(mut x: u32, mut y: u32) -> u32 {{
+                 while x > 9 {{ {step} x /= {}; }} y }}",
+            2 * n + 3
+        )
+    };
+    let functions: String = (0..4).map(function).collect();
+    let calls = "_ = black_box([mix0, mix1, mix2, mix3]);";
+    let program = include_str!("board/firmware.rs").replace("    report();", calls) + &functions;
+    let project = board::firmware("never-larger").file("src/main.rs", &program);
+    let size = |flags: &str| loaded_bytes(&project.outline(&format!("build {flags}")).executable());
+    let unshared = size("--no-sharing");
+    // A limit turns the comparison off, so that bisecting sees each rewrite.
+    assert!(size("--set rewrite-limit=1000000") > unshared);
+    assert_eq!(size(""), unshared);
+}
+
+#[test]
+fn frame_pointers_go_only_when_asked() {
+    let project = board::firmware("frame-pointers");
+    let build = |omits: bool| {
+        let flags = format!("--preset fast --set trade-offs.omit-frame-pointers={omits}");
+        let size = loaded_bytes(&project.outline(&format!("build {flags}")).executable());
+        project
+            .outline(&format!("run {flags}"))
+            .succeeds()
+            .prints(board::GREETING);
+        size
+    };
+    assert!(build(true) < build(false));
+}
+
+#[test]
+fn relocations_are_packed_only_when_asked() {
+    let project =
+        Project::new("relocations").file("src/main.rs", "fn main() { println!(\"hello\") }");
+    for packs in [false, true] {
+        let line =
+            format!("build --preset fast --no-sharing --set trade-offs.pack-relocations={packs}");
+        let program = project.outline(&line).executable();
+        let bytes = std::fs::read(&program).unwrap();
+        let file = object::File::parse(&*bytes).unwrap();
+        let packed = file
+            .section_by_name(".relr.dyn")
+            .map_or(0, |section| section.size());
+        assert_eq!(packed > 0, packs);
+        project.call(&program).succeeds().prints("hello");
+    }
+}
