@@ -1,7 +1,7 @@
 //! The optimisation of the whole program. `docs/optimisation.md` says what each step is worth.
 
 use super::Link;
-use super::scripts::rules::Rules;
+use super::scripts::{self, rules::Rules};
 use crate::error::Result;
 use crate::llvm::{Machine, Module, OptLevel};
 use crate::{inline, trim};
@@ -27,6 +27,11 @@ pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<V
             inline::hold::simplify(module, &link.machine)?;
         }
         add_frame_pointers(module, link);
+        // After all inlining, which moves assembly. On x86-64 a frame pointer saves bytes.
+        let is_x86 = link.profile.target.triple.starts_with("x86_64");
+        if options.trade_offs.omit_frame_pointers && !is_x86 {
+            trim::frames::omit_frame_pointers(module);
+        }
         // It comes last because it overlooks some flags, which later passes would act on.
         if link.profile.merge_functions {
             module.run_passes("mergefunc", &link.machine)?;
@@ -42,9 +47,12 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     if profile.panics_abort {
         trim::unwinding::assume_none(module);
     }
-    // On x86-64 a frame pointer saves bytes.
-    if link.request.options.trade_offs.omit_frame_pointers && !target.triple.starts_with("x86_64") {
-        trim::frames::omit_frame_pointers(module);
+    if target.triple.starts_with("riscv32") && !profile.unwind_tables {
+        let scripts = scripts::find(link.command, link.request.directory());
+        trim::unwinding::keep_tables_out_of_flash(
+            module,
+            scripts.iter().map(|script| &*script.text),
+        );
     }
     let mut native = Vec::new();
     if !level.is_for_size() {

@@ -4,7 +4,6 @@
 //! So every symbol looks as it does in one compilation, and the joined pieces assemble to the same
 //! object however many there are. Debug info cannot be cut this way.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -112,7 +111,7 @@ fn join(outputs: &[Assembly]) -> Option<Assembly> {
         }
         let labels = own.lines().filter_map(|line| line.strip_suffix(':'));
         let taken = labels.filter(|label| !defined.insert(*label)).collect();
-        append_renamed(&without_cuts_counted(own, piece), &taken, piece, &mut text);
+        append_renamed(own, &taken, piece, &mut text);
     }
     text += ending?;
     let warnings = outputs.iter().flat_map(|output| &output.warnings);
@@ -123,40 +122,41 @@ fn join(outputs: &[Assembly]) -> Option<Assembly> {
     })
 }
 
-/// An exception table's symbol has its function's number, which counts the `cuts` before it.
-fn without_cuts_counted(text: &str, cuts: usize) -> String {
-    const TABLE: &str = "GCC_except_table";
-    let renumbered = |line: &str| {
-        let number: usize = line
-            .strip_prefix(TABLE)?
-            .strip_suffix(":\n")?
-            .parse()
-            .ok()?;
-        Some(format!("{TABLE}{}:\n", number.checked_sub(cuts)?))
-    };
-    let lines = text.split_inclusive('\n');
-    lines
-        .map(|line| renumbered(line).map_or(Cow::Borrowed(line), Cow::Owned))
-        .collect()
-}
-
-/// Each compilation numbers its temporary labels from zero. More digits keep them apart.
+/// Appends a piece's text, with the labels that one compilation would have given it where they can
+/// reach the object, and with labels of its own in place of those that are `taken`.
 fn append_renamed(mut text: &str, taken: &FxHashSet<&str>, piece: usize, out: &mut String) {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.$".contains(c);
-    while let Some(at) = text.find(['.', '"']) {
+    // A `$` at the start marks an immediate.
+    while let Some(at) = text.find(|c| c == '"' || (c != '$' && is_in_name(c))) {
         let (before, rest) = text.split_at(at);
         let length = match rest.starts_with('"') {
             true => quoted_length(rest),
             false => rest.find(|c| !is_in_name(c)).unwrap_or(rest.len()),
         };
-        *out += &text[..at + length];
-        // `$` also marks an immediate.
-        if taken.contains(&rest[..length]) && !before.trim_end_matches('$').ends_with(is_in_name) {
-            _ = write!(out, "{piece:09}");
-        }
-        text = &rest[length..];
+        let word;
+        (word, text) = rest.split_at(length);
+        *out += before;
+        _ = match without_cuts_counted(word, piece) {
+            Some(label) => out.write_str(&label),
+            // Each compilation numbers its temporary labels from zero.
+            None if word.starts_with(".L") && taken.contains(word) => {
+                write!(out, "{word}{piece:09}")
+            }
+            None => out.write_str(word),
+        };
     }
     *out += text;
+}
+
+/// These labels hold their function's number, which counts the `cuts` before it.
+fn without_cuts_counted(label: &str, cuts: usize) -> Option<String> {
+    let stem = ["GCC_except_table", ".LCPI"]
+        .into_iter()
+        .find(|stem| label.starts_with(stem))?;
+    let rest = &label[stem.len()..];
+    let (number, tail) = rest.split_at(rest.find('_').unwrap_or(rest.len()));
+    let number = number.parse::<usize>().ok()?.checked_sub(cuts)?;
+    Some(format!("{stem}{number}{tail}"))
 }
 
 /// The length of the string that `text` starts with, which ends with its line at the latest.

@@ -4,7 +4,7 @@ use super::scripts::rules::Rules;
 use super::{Profile, generate, optimise};
 use crate::error::Result;
 use crate::llvm::Context;
-use crate::machine::Isa;
+use crate::machine::{self, Isa};
 
 /// The optimised module, and all that is needed to compile it on another thread.
 pub(super) struct Unshared<'a> {
@@ -20,19 +20,20 @@ impl Unshared<'_> {
     pub(super) fn bytes(&self) -> Result<u64> {
         let (context, machine) = (Context::new(), self.profile.target.machine()?);
         let mut module = context.parse(self.ir)?;
-        module.strip_debug_info();
+        // Where only some functions ask for unwind tables, debug info gives them to the rest.
+        let is_thumb = self.profile.target.triple.starts_with("thumb");
+        if is_thumb || self.profile.unwind_tables || !self.ir.contains(" uwtable") {
+            module.strip_debug_info();
+        }
         optimise::finish(&mut module, &machine, self.rules)?;
-        let object = match self.isa {
-            None => module.emit_object(&machine)?,
-            Some(isa) => {
-                let module = context.parse(&crate::machine::prepare(&module.print()))?;
-                generate::assemble(
-                    &module.emit_assembly(&machine)?,
-                    isa,
-                    self.profile,
-                    &machine,
-                )?
-            }
+        let through_text = |isa| {
+            let copy = context.parse(&machine::prepare(&module.print()))?;
+            generate::assemble(&copy.emit_assembly(&machine)?, isa, self.profile, &machine)
+        };
+        // Where text fails, the build without sharing makes its object directly too.
+        let object = match self.isa.map(through_text) {
+            Some(Ok(object)) => object,
+            Some(Err(_)) | None => module.emit_object(&machine)?,
         };
         generate::linked_bytes(&object)
     }

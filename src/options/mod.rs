@@ -25,6 +25,8 @@ pub struct Options {
     pub rounds: usize,
     /// How many times over the program may be compiled to choose what to inline; 0 leaves it to LLVM.
     pub inlining_effort: usize,
+    /// Sharing runs no trials in a program of more IR instructions than this.
+    pub trial_limit: usize,
     /// At opt-level `s` or `z`, optimise each function for size again after the link-time passes.
     pub simplify: bool,
     /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.

@@ -61,7 +61,10 @@ pub fn run_with(
     let frames = Frames::of(&module);
     let everything = options.share_everything;
     let for_speed = matches!(target.opt_level, OptLevel::O2 | OptLevel::O3);
+    let functions = module.functions.iter();
+    let instructions: usize = functions.map(|function| function.inst_ids().count()).sum();
     let mut session = Session {
+        runs_trials: options.techniques.trials && instructions <= options.trial_limit,
         policy: Policy {
             cost: CostModel::new(&module),
             cold_only: for_speed && !everything,
@@ -97,6 +100,7 @@ struct Session<'a> {
     target: &'a TargetSettings,
     checker: Checker<'a>,
     policy: Policy,
+    runs_trials: bool,
     /// Functions from this index on are this tool's.
     first_shared: usize,
     /// The measured bytes of functions as they now are.
@@ -147,11 +151,16 @@ impl Session<'_> {
 
     /// Only a trial shows the spills and copies of an aligned body.
     fn aligns(&self) -> bool {
-        let techniques = self.options.techniques;
-        techniques.alignment && (techniques.trials || self.policy.everything)
+        self.options.techniques.alignment && (self.runs_trials || self.policy.everything)
     }
 
     fn past_limits(&self) -> Option<String> {
+        if self.options.techniques.trials && !self.runs_trials && !self.policy.everything {
+            let limit = self.options.trial_limit;
+            return Some(format!(
+                "trials and alignment, in a program of over {limit} instructions (`trial-limit`)"
+            ));
+        }
         let functions = self.module.functions.iter();
         let long = functions.filter(|function| self.aligns() && too_long_to_align(function));
         let count = long.count();
@@ -161,7 +170,7 @@ impl Session<'_> {
     }
 
     fn measures(&self) -> bool {
-        self.options.techniques.trials && !self.policy.everything
+        self.runs_trials && !self.policy.everything
     }
 
     /// The sizes of `drafts`. Also learns the present size of each function in `present`.

@@ -1,11 +1,11 @@
-//! Removes the standard library's landing pads from a program whose panics abort.
-//!
-//! The library is compiled to unwind, and LLVM cannot see that a call through a pointer never does.
-//! Unwind tables stay, for backtraces.
+//! Removes what the standard library keeps for unwinding from a program that never unwinds.
 
 use crate::gather::is_mangled;
 use crate::llvm::Module;
 
+/// Removes landing pads. The library is compiled to unwind, and LLVM cannot see that a call through
+/// a pointer never does. Unwind tables stay, for backtraces.
+///
 /// Comes before any inlining. The program's own functions are already `nounwind`, and keep the pads
 /// that stop a foreign exception. So no exception can reach the library.
 pub(crate) fn assume_none(module: &Module<'_>) {
@@ -18,5 +18,30 @@ pub(crate) fn assume_none(module: &Module<'_>) {
             (function.calls().filter(|call| call.is_indirect_call()))
                 .for_each(|call| call.add_call_attribute("nounwind"));
         }
+    }
+}
+
+/// For bare RISC-V built without unwind tables. `core` asks for them all the same, and one such
+/// function makes LLVM write every frame's debug info to `.eh_frame`, which is flashed. Without any
+/// it goes to `.debug_frame`.
+///
+/// The tables stay if the program may read them: it has an unwinder, or a linker script gives their
+/// place a symbol.
+pub(crate) fn keep_tables_out_of_flash<'s>(
+    module: &Module<'_>,
+    scripts: impl Iterator<Item = &'s str>,
+) {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "._".contains(c);
+    let mut words = scripts.flat_map(|script| script.split(move |c| !is_in_name(c)));
+    let is_read = words
+        .any(|word| !word.starts_with('.') && word.to_lowercase().contains("eh_frame"))
+        || module
+            .globals()
+            .any(|global| global.name().starts_with("_Unwind_"));
+    if !is_read {
+        let functions = module
+            .functions()
+            .filter(|function| function.has_attribute("nounwind"));
+        functions.for_each(|function| function.remove_attribute("uwtable"));
     }
 }

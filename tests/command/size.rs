@@ -5,6 +5,8 @@ use object::{Object, ObjectSection};
 use crate::board;
 use crate::support::{Project, loaded_bytes};
 
+const RISC_V: &str = "riscv32imac-unknown-none-elf";
+
 #[test]
 fn the_result_is_never_larger_than_without_sharing() {
     // LLVM's machine outliner takes the repeats in these tight loops, which this tool holds too hot.
@@ -59,4 +61,45 @@ fn relocations_are_packed_only_when_asked() {
         assert_eq!(packed > 0, packs);
         project.call(&program).succeeds().prints("hello");
     }
+}
+
+#[test]
+fn risc_v_frames_are_described_outside_flash_unless_the_program_reads_them() {
+    let project = board::firmware_for("frames-in-flash", RISC_V).manifest("debug = 1");
+    let sizes = || {
+        let bytes = std::fs::read(project.outline("build --preset fast").executable()).unwrap();
+        let file = object::File::parse(&*bytes).unwrap();
+        let size = |name| {
+            file.section_by_name(name)
+                .map_or(0, |section| section.size())
+        };
+        [".eh_frame", ".debug_frame"].map(size)
+    };
+    let script = project.read("link.x").replace(" .eh_frame)", ")");
+    let with_rule = |rule: &str| script.replace("  .bss :", &format!("{rule} > FLASH\n  .bss :"));
+
+    project.write("link.x", &with_rule(".eh_frame : { KEEP(*(.eh_frame)) }"));
+    let [loaded, for_debuggers] = sizes();
+    assert!(
+        loaded < 100 && for_debuggers > 400,
+        "{loaded} and {for_debuggers}"
+    );
+
+    project.write(
+        "link.x",
+        &with_rule(".eh_frame : { __eh_frame = .; KEEP(*(.eh_frame)) }"),
+    );
+    project.write("src/main.rs", &project.read("src/main.rs"));
+    assert!(sizes()[0] > 400);
+}
+
+#[test]
+fn assembly_that_cannot_be_written_as_text_is_compared_too() {
+    let block =
+        r#"unsafe { asm!("2: nop", "3:", ".if 3b - 2b > 4", ".err", ".endif") }; report();"#;
+    let program = include_str!("board/firmware.rs").replace("    report();", block);
+    let project = board::firmware_for("no-text", RISC_V).file("src/main.rs", &program);
+    let run = project.outline("run --preset fast").succeeds();
+    run.says("machine code were not shared")
+        .prints(board::GREETING);
 }

@@ -24,7 +24,7 @@ pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
 
 /// LLVM makes and frees many small objects. rustc brings an allocator of its own for that; the link
 /// has glibc's, which with these takes about a tenth off its time.
-const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=4000:";
+const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=4000";
 const TUNABLES_VARIABLE: &str = "GLIBC_TUNABLES";
 
 /// Runs as `RUSTC_WRAPPER`. `line` is any workspace wrapper, then rustc, then its arguments.
@@ -104,7 +104,9 @@ fn compile(session: &Session, mut rustc: Command, arguments: &Arguments) -> Resu
         .map(|folder| folder.join(arguments.file_stem()));
     // A later setting wins, so the user's own come last.
     let mut tunables = OsString::from(MALLOC_TUNABLES);
-    tunables.push(env::var_os(TUNABLES_VARIABLE).unwrap_or_default());
+    if let Some(own) = env::var_os(TUNABLES_VARIABLE).filter(|own| !own.is_empty()) {
+        tunables.extend([":".into(), own]);
+    }
     rustc.env(TUNABLES_VARIABLE, tunables);
     let outcome = link(session, &mut rustc, arguments, &job)?;
     for warning in &outcome.warnings {
