@@ -90,9 +90,10 @@ impl<'a> Ledger<'a> {
         margins
     }
 
-    /// The bytes that only this item keeps alive, without its own.
-    pub fn bytes_behind(&mut self, id: Id) -> f32 {
-        let (before, mentions) = (self.bytes, self.items[id].mentions.iter());
+    /// The bytes that only those of this item's mentions keep alive which `counts` accepts.
+    pub fn bytes_behind(&mut self, id: Id, counts: impl Fn(Id) -> bool) -> f32 {
+        let mentions = self.items[id].mentions.iter().filter(|&&id| counts(id));
+        let before = self.bytes;
         if !self.is_live(id) {
             return 0.0;
         }

@@ -18,6 +18,8 @@ const WORK_OF_A_FUNCTION: usize = 20;
 const LEAST_REGRET: f32 = 0.2;
 /// The chance that a callee's branch folds in every caller, and takes all behind it along.
 const CHANCE_OF_FOLDING: f32 = 0.1;
+/// The further chance of that for a check that leads to a panic, which callers often know to pass.
+const CHANCE_OF_PASSING: f32 = 0.5;
 
 /// The work of compiling one function.
 pub fn work(program: &Program, id: Id) -> usize {
@@ -58,15 +60,23 @@ fn close_decisions(round: &Round<'_>) -> Vec<(f32, Set)> {
     let (items, choices) = (round.items(), round.choices(0.0));
     let mut ledger = Ledger::solve(&items, &choices, false);
     let (margins, mut stakes) = (ledger.margins(), FxHashMap::default());
+    // A callee that is dead in `ledger` has only handed what it keeps alive to its callers.
+    let mut unchanged = Ledger::solve(&items, &[], false);
+    let never_returns = |id: Id| {
+        let function = round.program.module.functions.get(id);
+        function.is_some_and(|function| function.has_attribute("noreturn"))
+    };
     let mut close = Vec::new();
     for (index, edge) in round.edges.iter().enumerate() {
         let (mut error, callee) = (round.belief(index).error, edge.callee);
         if error > 0.0 && round.program.function(callee).blocks.len() > 1 {
             let stake = stakes.entry(callee).or_insert_with(|| {
-                let beyond_its_own = ledger.bytes_behind(callee) - items[callee].bytes;
-                beyond_its_own.max(0.0) / ledger.edges_to(callee) as f32
+                let beyond_its_own = unchanged.bytes_behind(callee, |_| true) - items[callee].bytes;
+                let of_panics = unchanged.bytes_behind(callee, never_returns);
+                (CHANCE_OF_FOLDING * beyond_its_own.max(0.0) + CHANCE_OF_PASSING * of_panics)
+                    / ledger.edges_to(callee) as f32
             });
-            error += CHANCE_OF_FOLDING * *stake;
+            error += *stake;
         }
         let regret = error * (-margins[index] / error).exp();
         if error > 0.0 && regret > LEAST_REGRET {

@@ -11,10 +11,7 @@ use crate::{inline, trim};
 pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<u8>>> {
     let (reporter, options) = (link.reporter, &link.request.options);
     let for_size = link.profile.target.opt_level.is_for_size();
-    let native = reporter.phase("optimise", || {
-        let native = link_time_passes(module, link)?;
-        pack_locations(module, link).map(|()| native)
-    })?;
+    let native = reporter.phase("optimise", || link_time_passes(module, link))?;
     if for_size && options.inlining_effort > 0 {
         reporter.phase("inline", || {
             inline::run(module, &link.machine, options.inlining_effort)
@@ -26,6 +23,7 @@ pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<V
         if for_size && options.simplify {
             inline::hold::simplify(module, &link.machine)?;
         }
+        pack_locations(module, link)?;
         add_frame_pointers(module, link);
         // After all inlining, which moves assembly. On x86-64 a frame pointer saves bytes.
         let is_x86 = link.profile.target.triple.starts_with("x86_64");
@@ -75,11 +73,12 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     Ok(native)
 }
 
+/// Comes when no more code will die, since the table of files keeps every name alive.
 fn pack_locations(module: &mut Module<'_>, link: &Link<'_>) -> Result<()> {
     let profile = &link.profile;
     if link.request.options.pack_locations {
-        trim::locations::pack(module, &profile.empty_module, profile.unwind_tables)?;
         module.run_passes("globaldce", &link.machine)?;
+        trim::locations::pack(module, &profile.empty_module, profile.unwind_tables)?;
     }
     Ok(())
 }
