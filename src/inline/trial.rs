@@ -7,11 +7,11 @@ use super::excerpt::excerpt;
 use super::program::{Id, Program};
 use crate::error::{Error, Result};
 use crate::llvm::{Context, TargetSettings};
-use crate::share::trial::sizes;
+use crate::share::trial::{batches, sizes};
 use crate::snapshot::{Text, globals_in, text};
 use crate::trim::addresses;
 
-/// Bytes of IR text for each LLVM context: enough to pay for setting it up.
+/// Bytes of IR text for each LLVM context: enough to make light of setting it up.
 const BATCH: usize = 250_000;
 
 pub struct Trial {
@@ -32,13 +32,10 @@ pub fn measure(
     target: &TargetSettings,
     trials: &[Trial],
 ) -> Result<Vec<Measurement>> {
-    let mut filled = 0;
-    let batches: Vec<&[Trial]> = (trials.split_inclusive(|trial| {
+    let batches = batches(trials, BATCH, |trial| {
         let functions = trial.inlined.iter().chain([&trial.function]);
-        filled += functions.map(|&id| program.text(id).len()).sum::<usize>();
-        filled >= BATCH && std::mem::take(&mut filled) > 0
-    }))
-    .collect();
+        functions.map(|&id| program.text(id).len()).sum()
+    });
     let target = TargetSettings {
         separate_sections: true,
         ..target.clone()

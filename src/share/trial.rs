@@ -7,8 +7,10 @@ use crate::error::{Error, Result};
 use crate::llvm::{Context, TargetSettings};
 use crate::snapshot::{Function, Module, Text};
 
-/// Instructions for each LLVM context: enough to pay for setting it up.
+/// Instructions for each LLVM context: enough to make light of setting it up.
 const BATCH: usize = 4000;
+/// Less work is cut into this many batches, down to this share of the usual size.
+const FEWEST_BATCHES: usize = 8;
 /// A frame description's entry in `.eh_frame_hdr`.
 const SEARCH_ENTRY: u64 = 8;
 
@@ -20,12 +22,7 @@ pub fn measure<'a>(
     functions: &[&Function],
     unlisted: impl Fn(Text) -> Option<&'a Function> + Sync,
 ) -> Result<Vec<f32>> {
-    let mut filled = 0;
-    let batches: Vec<&[&Function]> = (functions.split_inclusive(|function| {
-        filled += function.inst_ids().count();
-        filled >= BATCH && std::mem::take(&mut filled) > 0
-    }))
-    .collect();
+    let batches = batches(functions, BATCH, |function| function.inst_ids().count());
     let target = TargetSettings {
         separate_sections: true,
         ..target.clone()
@@ -40,9 +37,22 @@ pub fn measure<'a>(
     };
     Ok(batches
         .par_iter()
+        .with_max_len(1)
         .map(compile)
         .collect::<Result<Vec<_>>>()?
         .concat())
+}
+
+/// Cuts `items` into runs of about `usual` weight, or less if that would leave cores idle.
+pub fn batches<T>(items: &[T], usual: usize, weight: impl Fn(&T) -> usize) -> Vec<&[T]> {
+    let whole: usize = items.iter().map(&weight).sum();
+    let full = (whole / FEWEST_BATCHES).clamp(usual / FEWEST_BATCHES, usual);
+    let mut filled = 0;
+    let ends_batch = |item: &T| {
+        filled += weight(item);
+        filled >= full && std::mem::take(&mut filled) > 0
+    };
+    items.split_inclusive(ends_batch).collect()
 }
 
 pub fn sizes(object: &[u8], count: usize) -> object::Result<Vec<f32>> {
