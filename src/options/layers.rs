@@ -188,7 +188,7 @@ mod tests {
     fn a_preset_is_the_weakest_layer_wherever_it_is_named() {
         for (name, preset) in [("fast", Preset::Fast), ("max", Preset::Max)] {
             let options = Options::layered(|options| {
-                options.set("rounds", "3")?;
+                options.set("rounds", "5")?;
                 options.set("preset", name)
             });
             let expected = Options::of_preset(preset);
@@ -197,7 +197,7 @@ mod tests {
             assert_eq!(
                 options.unwrap(),
                 Options {
-                    rounds: 3,
+                    rounds: 5,
                     ..expected
                 }
             );
