@@ -47,9 +47,7 @@ pub fn options(seed: u64) -> Options {
         _ => {}
     }
     // Two rounds try both orders of instructions. Later ones mostly share the glue of earlier ones.
-    if !seed.is_multiple_of(17) {
-        options.rounds = 2;
-    }
+    options.rounds = if seed.is_multiple_of(17) { 4 } else { 2 };
     options
 }
 

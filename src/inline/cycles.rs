@@ -68,8 +68,8 @@ impl Cycles {
     /// into the cycle, so inlining the head never frees it.
     pub fn correct(&self, mut choice: Choice) -> Choice {
         choice.mentions.retain(|&(id, _)| {
-            !self.closing.contains(&(choice.caller, id))
-                && !(self.heads.contains(&id) && choice.callees.contains(&id))
+            let is_inlined_head = self.heads.contains(&id) && choice.callees.contains(&id);
+            !is_inlined_head && !self.closing.contains(&(choice.caller, id))
         });
         choice
     }

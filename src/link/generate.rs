@@ -105,10 +105,12 @@ pub(super) fn assemble(
     profile: &Profile,
     machine: &Machine,
 ) -> Result<Vec<u8>> {
-    match isa == Isa::RiscV32 && !profile.target.features.contains("-relax") {
-        true => machine.assemble_in(&profile.empty_module, &machine::relax_calls(text)),
-        false => machine.assemble_in(&profile.empty_module, text),
+    if isa != Isa::RiscV32 {
+        return machine.assemble_in(&profile.empty_module, text);
     }
+    let relaxed = (!profile.target.features.contains("-relax")).then(|| machine::relax_calls(text));
+    let text = machine::separate_return_columns(relaxed.as_deref().unwrap_or(text));
+    machine.assemble_in(&profile.empty_module, &text)
 }
 
 fn share(

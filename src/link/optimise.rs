@@ -66,8 +66,9 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     inline::hold::link_time_passes(module, machine)?;
     // Both change what a function costs, so they come before the trials.
     if target.triple.starts_with("riscv32") && trim::save_restore::enable(module, target) {
-        let routines = trim::save_restore::routines(profile.unwind_tables);
-        native.push(machine.assemble_in(&profile.empty_module, &routines)?);
+        for routines in trim::save_restore::routines(profile.unwind_tables) {
+            native.push(machine.assemble_in(&profile.empty_module, &routines)?);
+        }
     }
     add_frame_pointers(module, link);
     Ok(native)

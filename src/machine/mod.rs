@@ -24,6 +24,7 @@ mod ranges;
 mod references;
 mod relax;
 mod repeats;
+mod return_columns;
 mod rounds;
 mod select;
 mod shrink;
@@ -42,6 +43,7 @@ pub(crate) use facts::Facts;
 pub(crate) use isa::Isa;
 pub(crate) use prepare::prepare;
 pub(crate) use relax::relax_calls;
+pub(crate) use return_columns::separate_return_columns;
 
 use crate::error::{Error, Result};
 

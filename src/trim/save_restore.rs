@@ -36,22 +36,26 @@ pub(crate) fn enable(module: &Module<'_>, target: &TargetSettings) -> bool {
 
 /// `__riscv_save_N` is called with its return address in `t0`, and saves `ra` and N more registers.
 /// `__riscv_restore_N` is jumped to, and returns. The frame grows by 16 bytes for each four.
-pub(crate) fn routines(unwind_tables: bool) -> String {
-    let mut out = String::new();
-    if !unwind_tables {
-        out += ".cfi_sections .debug_frame\n";
-    }
+///
+/// The two kinds are for two objects, since LLVM gives all of one's `.debug_frame` one return column.
+pub(crate) fn routines(unwind_tables: bool) -> [String; 2] {
+    let start = if unwind_tables {
+        ""
+    } else {
+        ".cfi_sections .debug_frame\n"
+    };
+    let (mut saves, mut restores) = (start.to_owned(), start.to_owned());
     for (group, members) in REGISTERS.chunks(4).enumerate() {
         let (first, end) = (group * 4, group * 4 + members.len());
         let frame = 16 * (group + 1);
         let slots = || REGISTERS[..end].iter().zip((4..).step_by(4));
-        let mut routine = |verb: &str, body: String| {
+        let routine = |out: &mut String, verb: &str, body: String| {
             let names = (first..end).map(|count| format!("__riscv_{verb}_{count}"));
             _ = writeln!(
                 out,
                 ".section .text.__riscv_{verb}_{first},\"ax\",@progbits"
             );
-            out += ".p2align 2\n";
+            *out += ".p2align 2\n";
             for name in names.clone() {
                 _ = writeln!(
                     out,
@@ -65,14 +69,14 @@ pub(crate) fn routines(unwind_tables: bool) -> String {
         let mut save = format!(".cfi_return_column t0\naddi sp, sp, -{frame}\n");
         _ = writeln!(save, ".cfi_def_cfa_offset {frame}");
         slots().for_each(|(name, depth)| _ = writeln!(save, "sw {name}, {}(sp)", frame - depth));
-        routine("save", save + "jr t0\n");
+        routine(&mut saves, "save", save + "jr t0\n");
 
         let mut restore = format!(".cfi_def_cfa_offset {frame}\n");
         slots().for_each(|(name, depth)| _ = writeln!(restore, ".cfi_offset {name}, -{depth}"));
         slots().for_each(|(name, depth)| _ = writeln!(restore, "lw {name}, {}(sp)", frame - depth));
         _ = writeln!(restore, "addi sp, sp, {frame}\n.cfi_def_cfa_offset 0");
         slots().for_each(|(name, _)| _ = writeln!(restore, ".cfi_restore {name}"));
-        routine("restore", restore + "ret\n");
+        routine(&mut restores, "restore", restore + "ret\n");
     }
-    out
+    [saves, restores]
 }

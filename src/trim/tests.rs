@@ -140,7 +140,9 @@ fn functions_in_ram_save_their_own_registers() {
         flash.contains("__riscv_save_1") && !ram.contains("__riscv"),
         "{assembly}"
     );
-    machine.assemble(&save_restore::routines(false)).unwrap();
+    for routines in save_restore::routines(false) {
+        machine.assemble(&routines).unwrap();
+    }
 }
 
 /// Twenty locations that reach `panic_fmt` through `@pass`, after one edit to the text.
