@@ -132,6 +132,7 @@ fn share(
             true => Goal::Size,
             false => Goal::Speed,
         },
+        time_weight: options.time_weight(),
         rewrite_limit: options
             .rewrite_limit
             .map(|limit| limit.saturating_sub(earlier)),

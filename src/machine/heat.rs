@@ -144,6 +144,7 @@ pub(super) fn annotate(
     blocks: &[Vec<Block>],
     references: &References,
     facts: &Facts,
+    time_weight: f32,
 ) {
     let profiles: Vec<Profile> = blocks.par_iter().map(|blocks| profile(blocks)).collect();
     let warm = references.warm(program, blocks, &profiles, facts);
@@ -232,7 +233,7 @@ pub(super) fn annotate(
                 .for_each(|&callee| calls[callee] = calls[callee].max(heat));
             for line in &mut program.functions[index].body[block.lines.clone()] {
                 if let Line::Code(step) = line {
-                    step.heat = heat * price;
+                    step.heat = heat * price * time_weight;
                 }
             }
         }

@@ -52,6 +52,8 @@ pub(crate) struct Job<'a> {
     pub isa: Isa,
     pub facts: &'a Facts,
     pub goal: Goal,
+    /// How many times the usual price run time has.
+    pub time_weight: f32,
     pub rewrite_limit: Option<usize>,
     pub assemble: Assemble<'a>,
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::blocks::{self, Block};
-use super::facts::{Facts, Traits};
+use super::facts::Traits;
 use super::frames::Row;
 use super::isa::Isa;
 use super::parse::{Data, parse};
@@ -41,7 +41,7 @@ pub(super) fn shrink(
         spelling::respell(&mut program, &mut budget);
     }
     let markers = references.backtrace_markers(&program, facts);
-    analyse(&mut program, &data, &references, facts);
+    analyse(&mut program, &data, &references, job);
     let folded = fold::fold(&mut program, &references, &markers, facts, &mut budget);
     if isa.is_thumb() {
         ranges::key_literals(&mut program);
@@ -107,8 +107,9 @@ fn analyse<'a>(
     program: &mut Program<'a>,
     data: &Data<'a>,
     references: &References<'_, 'a>,
-    facts: &Facts,
+    job: &Job,
 ) {
+    let facts = job.facts;
     let Program {
         functions,
         instructions,
@@ -129,7 +130,7 @@ fn analyse<'a>(
         blocks
     };
     let blocks: Vec<Vec<Block>> = functions.par_iter_mut().map(graph).collect();
-    heat::annotate(program, &blocks, references, facts);
+    heat::annotate(program, &blocks, references, facts, job.time_weight);
 }
 
 fn freedom(program: &Program, function: &Function, data: &Data) -> Freedom {

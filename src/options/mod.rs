@@ -2,6 +2,7 @@
 
 mod layers;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,8 @@ pub struct Options {
     pub sharing: bool,
     /// The most rounds of sharing.
     pub rounds: usize,
+    /// What run time is worth against bytes when sharing, in percent of the usual.
+    pub time_price: NonZeroU32,
     /// How many times over the program may be compiled to choose what to inline; 0 leaves it to LLVM.
     pub inlining_effort: usize,
     /// Sharing runs no trials in a program of more IR instructions than this.
@@ -90,6 +93,12 @@ pub struct TradeOffs {
     /// On Linux, have the linker pack relative relocations. The program then needs glibc 2.36 or
     /// musl 1.2.4.
     pub pack_relocations: bool,
+}
+
+impl Options {
+    pub(crate) fn time_weight(&self) -> f32 {
+        self.time_price.get() as f32 / 100.0
+    }
 }
 
 impl Default for Options {

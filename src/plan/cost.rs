@@ -43,7 +43,7 @@ impl CostModel {
             copy: 2.0,
             spill: 2.0,
             frame_allowance: if is_hosted { 1024 } else { 128 },
-            bytes_per_percent: if is_hosted { 60.0 } else { 30.0 },
+            bytes_per_percent: if is_hosted { 60.0 } else { 8.0 },
             longest_call: if is_hosted { 400.0 } else { f32::INFINITY },
             unwind_entry: 0.0,
             near_offset: 124,
@@ -162,6 +162,14 @@ impl CostModel {
                 .strip_prefix('i')
                 .and_then(|bits| bits.parse::<u32>().ok())
                 .map_or(1, |bits| bits.div_ceil(self.word_bits)),
+        }
+    }
+
+    /// With `weight` times the usual price on run time.
+    pub fn weighing_time(self, weight: f32) -> Self {
+        Self {
+            bytes_per_percent: self.bytes_per_percent * weight,
+            ..self
         }
     }
 

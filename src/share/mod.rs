@@ -66,7 +66,7 @@ pub fn run_with(
     let mut session = Session {
         runs_trials: options.techniques.trials && instructions <= options.trial_limit,
         policy: Policy {
-            cost: CostModel::new(&module),
+            cost: CostModel::new(&module).weighing_time(options.time_weight()),
             cold_only: for_speed && !everything,
             everything,
         },

@@ -101,3 +101,15 @@ fn assembly_that_cannot_be_written_as_text_is_compared_too() {
     run.says("machine code were not shared")
         .prints(board::GREETING);
 }
+
+#[test]
+fn a_higher_price_on_time_shares_less() {
+    let project = board::firmware("time-price");
+    let size = |price: u32| {
+        // The limit keeps the unshared build from standing in for either.
+        let line =
+            format!("build --preset fast --set rewrite-limit=1000000 --set time-price={price}");
+        loaded_bytes(&project.outline(&line).executable())
+    };
+    assert!(size(1) < size(1_000_000));
+}

@@ -118,6 +118,7 @@ impl Sample {
             isa: self.isa,
             facts: &Facts::of_ir(&self.ir).placed_by([self.script].into_iter()),
             goal: self.goal,
+            time_weight: 1.0,
             rewrite_limit: self.limit,
             assemble: &|text| machine.assemble(text),
         })
