@@ -15,7 +15,7 @@ pub(crate) use roots::is_mangled;
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
-use crate::link::{Link, scripts};
+use crate::link::Link;
 use crate::llvm::{Context, LazyModule, Linkage, Module, OptLevel};
 
 /// All that the bitcode held.
@@ -75,8 +75,7 @@ pub(crate) fn gather<'a>(
     let mut module = merge::merge(context, units, &roots, link)?;
     verify(&mut module, link)?;
     redirects::keep_uses(&module, link);
-    let scripts = scripts::find(link.command, link.request.directory());
-    placement::name_picked_sections(&module, scripts.iter().map(|script| &*script.text))?;
+    placement::name_picked_sections(&module, link.script_texts())?;
     placement::keep_placed_code_in_place(&module);
     module.run_passes("globaldce", &link.machine)?;
     let mut native = assembly::place(assemblies, &mut module);

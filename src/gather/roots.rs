@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{FileKind, Inputs};
-use crate::link::{Link, scripts};
+use crate::link::Link;
 
 /// The symbols that must keep their name, their linkage and their calling convention.
 ///
@@ -33,7 +33,7 @@ impl Roots {
         }
         roots.extend(link.command.values("-u"));
         roots.extend(link.command.values("-e"));
-        for script in scripts::find(link.command, link.request.directory()) {
+        for script in &link.scripts {
             roots.extend(words(&script.text));
         }
         roots

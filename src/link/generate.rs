@@ -5,7 +5,7 @@ use std::thread;
 use object::{Object, ObjectSection, RelocationFlags, SectionFlags, elf};
 
 use super::pieces::{self, Assembly};
-use super::{Link, Profile, Shared, optimise, scripts};
+use super::{Link, Profile, Shared, optimise};
 use crate::error::{Error, Result};
 use crate::llvm::{CodeModel, Machine, Module};
 use crate::machine::{self, Facts, Goal, Isa, Job};
@@ -64,8 +64,7 @@ pub(super) fn generate(
 /// Works on a copy, so that the module is kept to fall back on.
 fn assembly_text(module: &Module<'_>, link: &Link<'_>) -> Result<(String, Facts)> {
     let (ir, target) = (machine::prepare(&module.print()), &link.profile.target);
-    let scripts = scripts::find(link.command, link.request.directory());
-    let facts = Facts::of_ir(&ir).placed_by(scripts.iter().map(|script| &*script.text));
+    let facts = Facts::of_ir(&ir).placed_by(link.script_texts());
     // Some of LLVM's options make it look across functions.
     let joined = match pieces::count(&ir, target) {
         count if count > 1 && !link.profile.has_llvm_arguments => {

@@ -1,6 +1,7 @@
 //! Runs the stages of one link.
 
 mod command;
+mod compile;
 mod generate;
 mod optimise;
 mod pieces;
@@ -15,8 +16,8 @@ pub(crate) mod scripts;
 mod tests;
 mod unshared;
 
+use std::fs;
 use std::path::Path;
-use std::{fs, panic, thread};
 
 pub(crate) use command::{LinkerCommand, response_file};
 pub(crate) use profile::Profile;
@@ -25,20 +26,16 @@ pub use report::{Event, PhaseTime, Shared, Summary};
 pub use request::LinkRequest;
 use rustc_flags::RustcFlags;
 pub(crate) use scratch::Scratch;
+use scripts::Script;
 use scripts::rules::Rules;
-use unshared::Unshared;
 
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::gather::{self, Inputs};
-use crate::llvm::{self, Context, Machine, Module};
-use crate::machine::Isa;
-use crate::share;
+use crate::llvm::{self, Context, Machine};
 
 /// LLVM recurses deeply.
 const STACK_BYTES: usize = 64 << 20;
-/// Sharing in IR is taken never to lose one byte in this many.
-const CLEAR_LEAD: u64 = 32;
 
 /// Links one program. The real linker prints to this process's standard output and error.
 ///
@@ -60,6 +57,7 @@ pub(crate) struct Link<'a> {
     pub(crate) request: &'a LinkRequest,
     pub(crate) command: &'a LinkerCommand,
     pub(crate) profile: Profile,
+    pub(crate) scripts: Vec<Script>,
     pub(crate) rules: Rules,
     /// This thread's code generator. Other threads make theirs from `profile.target`.
     pub(crate) machine: Machine,
@@ -72,7 +70,7 @@ fn run(request: &LinkRequest, command: &LinkerCommand, reporter: &Reporter<'_>) 
     let inputs = reporter.phase("read", || Inputs::read(command))?;
     let context = Context::new();
     let mut program = reporter.phase("gather", || gather::gather(&context, &inputs, &link))?;
-    let (object, shared) = compile(&context, program.module, &mut program.native, &link)?;
+    let (object, shared) = compile::compile(&context, program.module, &mut program.native, &link)?;
     context
         .take_warnings()
         .into_iter()
@@ -83,88 +81,11 @@ fn run(request: &LinkRequest, command: &LinkerCommand, reporter: &Reporter<'_>) 
     Ok(shared)
 }
 
-/// From the gathered program to one native object. Adds to `native` what that object needs.
-fn compile<'c>(
-    context: &'c Context,
-    mut module: Module<'c>,
-    native: &mut Vec<Vec<u8>>,
-    link: &Link<'_>,
-) -> Result<(Vec<u8>, Shared)> {
-    link.scratch.dump("gathered.ll", || module.print())?;
-    native.extend(optimise::optimise(&mut module, link)?);
-    let ir = module.print();
-    drop(module);
-    link.scratch.dump("optimised.ll", || ir.clone())?;
-    if link.request.options.sharing
-        && let Some(result) = compile_shared(context, &ir, link)?
-    {
-        return Ok(result);
-    }
-    let generated = generate::generate(context.parse(&ir)?, link, None)?;
-    Ok((generated.object, Shared::default()))
-}
-
-/// `None` if the program is no larger without sharing.
-fn compile_shared(
-    context: &Context,
-    ir: &str,
-    link: &Link<'_>,
-) -> Result<Option<(Vec<u8>, Shared)>> {
-    let options = &link.request.options;
-    let (module, mut shared) =
-        (link.reporter).phase("share", || share_code(context, ir.to_owned(), link))?;
-    link.scratch.dump("shared.ll", || module.print())?;
-    let rival = Unshared {
-        ir,
-        profile: &link.profile,
-        rules: &link.rules,
-        isa: generate::rewritable_isa(link, false),
-    };
-    let is_compared = !options.share_everything && options.rewrite_limit.is_none();
-    // There the machine stage nearly always settles the matter, and no core is idle meanwhile.
-    let may_wait = generate::rewritable_isa(link, true) == Some(Isa::X86);
-    thread::scope(|scope| {
-        let spawn = || {
-            let builder = thread::Builder::new().stack_size(STACK_BYTES);
-            let thread = builder.spawn_scoped(scope, || rival.bytes());
-            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))
-        };
-        let early = (is_compared && !may_wait).then(spawn).transpose()?;
-        let generated = generate::generate(module, link, Some(&mut shared))?;
-        let bytes = generate::linked_bytes(&generated.object)?;
-        let is_close = generated.saved_by_machine_stage < bytes / CLEAR_LEAD;
-        let rival_bytes = match early {
-            Some(thread) => thread
-                .join()
-                .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
-            None if is_compared && is_close => link.reporter.phase("compare", || rival.bytes())?,
-            None => u64::MAX,
-        };
-        Ok((bytes < rival_bytes).then_some((generated.object, shared)))
-    })
-}
-
-fn share_code<'c>(
-    context: &'c Context,
-    ir: String,
-    link: &Link<'_>,
-) -> Result<(Module<'c>, Shared)> {
-    let outcome = share::run(ir, &link.request.options, &link.profile.target)?;
-    outcome
-        .warnings
-        .into_iter()
-        .for_each(|warning| link.reporter.warn(warning));
-    if let Some(work) = outcome.skipped {
-        link.reporter.skip(work);
-    }
-    link.scratch.dump("rewritten.ll", || outcome.ir.clone())?;
-    let mut module = context.parse(&outcome.ir)?;
-    module.verify()?;
-    module.run_passes(&share::clean_up(), &link.machine)?;
-    Ok((module, outcome.shared))
-}
-
 impl<'a> Link<'a> {
+    pub(crate) fn script_texts(&self) -> impl Iterator<Item = &str> {
+        self.scripts.iter().map(|script| &*script.text)
+    }
+
     fn prepare(
         request: &'a LinkRequest,
         command: &'a LinkerCommand,
@@ -192,11 +113,13 @@ impl<'a> Link<'a> {
         let profile = Profile::new(&request.probe(&flags)?, &flags)?;
         let machine = profile.target.machine()?;
         let scratch = Scratch::create(&command.output()?, profile.save_temps)?;
+        let scripts = scripts::find(command, request.directory());
         Ok(Self {
             request,
             command,
             profile,
-            rules: Rules::of(&scripts::find(command, request.directory())),
+            rules: Rules::of(&scripts),
+            scripts,
             machine,
             scratch,
             reporter,

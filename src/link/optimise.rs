@@ -1,7 +1,7 @@
 //! The optimisation of the whole program. `docs/optimisation.md` says what each step is worth.
 
 use super::Link;
-use super::scripts::{self, rules::Rules};
+use super::scripts::rules::Rules;
 use crate::error::Result;
 use crate::llvm::{Machine, Module, OptLevel};
 use crate::{inline, trim};
@@ -46,11 +46,7 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
         trim::unwinding::assume_none(module);
     }
     if target.triple.starts_with("riscv32") && !profile.unwind_tables {
-        let scripts = scripts::find(link.command, link.request.directory());
-        trim::unwinding::keep_tables_out_of_flash(
-            module,
-            scripts.iter().map(|script| &*script.text),
-        );
+        trim::unwinding::keep_tables_out_of_flash(module, link.script_texts());
     }
     let mut native = Vec::new();
     if !level.is_for_size() {

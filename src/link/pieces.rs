@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 
 use crate::error::Result;
 use crate::llvm::{Context, TargetSettings};
+use crate::machine::quoted;
 
 /// A piece with less IR text does not repay reading the rest of the module.
 const LEAST_BYTES: usize = 400_000;
@@ -130,7 +131,11 @@ fn append_renamed(mut text: &str, taken: &FxHashSet<&str>, piece: usize, out: &m
     while let Some(at) = text.find(|c| c == '"' || (c != '$' && is_in_name(c))) {
         let (before, rest) = text.split_at(at);
         let length = match rest.starts_with('"') {
-            true => quoted_length(rest),
+            true => rest
+                .lines()
+                .next()
+                .and_then(quoted::at_start)
+                .map_or(1, str::len),
             false => rest.find(|c| !is_in_name(c)).unwrap_or(rest.len()),
         };
         let word;
@@ -157,17 +162,6 @@ fn without_cuts_counted(label: &str, cuts: usize) -> Option<String> {
     let (number, tail) = rest.split_at(rest.find('_').unwrap_or(rest.len()));
     let number = number.parse::<usize>().ok()?.checked_sub(cuts)?;
     Some(format!("{stem}{number}{tail}"))
-}
-
-/// The length of the string that `text` starts with, which ends with its line at the latest.
-fn quoted_length(text: &str) -> usize {
-    let mut is_escaped = false;
-    let is_end = |c: char| {
-        let was_escaped = is_escaped;
-        is_escaped = c == '\\' && !was_escaped;
-        c == '\n' || (c == '"' && !was_escaped)
-    };
-    text[1..].find(is_end).map_or(text.len(), |at| at + 2)
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ mod prepare;
 mod print;
 mod program;
 mod prologues;
-mod quoted;
+pub(crate) mod quoted;
 mod ranges;
 mod references;
 mod relax;

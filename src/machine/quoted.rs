@@ -38,7 +38,7 @@ pub(super) fn reveal(text: &str) -> Cow<'_, str> {
 }
 
 /// The string that opens `text`, with its quotes.
-pub(super) fn at_start(text: &str) -> Option<&str> {
+pub(crate) fn at_start(text: &str) -> Option<&str> {
     let mut is_escaped = false;
     let end = text.strip_prefix('"')?.bytes().position(|byte| {
         let closes = byte == b'"' && !is_escaped;

@@ -1,0 +1,94 @@
+//! Optimises, shares and generates the gathered program, and keeps the smaller of two results.
+
+use std::{panic, thread};
+
+use super::unshared::Unshared;
+use super::{Link, STACK_BYTES, Shared, generate, optimise};
+use crate::error::{Error, Result};
+use crate::llvm::{Context, Module};
+use crate::machine::Isa;
+use crate::share;
+
+/// Sharing in IR is taken never to lose one byte in this many.
+const CLEAR_LEAD: u64 = 32;
+
+/// From the gathered program to one native object. Adds to `native` what that object needs.
+pub(super) fn compile<'c>(
+    context: &'c Context,
+    mut module: Module<'c>,
+    native: &mut Vec<Vec<u8>>,
+    link: &Link<'_>,
+) -> Result<(Vec<u8>, Shared)> {
+    link.scratch.dump("gathered.ll", || module.print())?;
+    native.extend(optimise::optimise(&mut module, link)?);
+    let ir = module.print();
+    drop(module);
+    link.scratch.dump("optimised.ll", || ir.clone())?;
+    if link.request.options.sharing
+        && let Some(result) = compile_shared(context, &ir, link)?
+    {
+        return Ok(result);
+    }
+    let generated = generate::generate(context.parse(&ir)?, link, None)?;
+    Ok((generated.object, Shared::default()))
+}
+
+/// `None` if the program is no larger without sharing.
+fn compile_shared(
+    context: &Context,
+    ir: &str,
+    link: &Link<'_>,
+) -> Result<Option<(Vec<u8>, Shared)>> {
+    let options = &link.request.options;
+    let (module, mut shared) =
+        (link.reporter).phase("share", || share_code(context, ir.to_owned(), link))?;
+    link.scratch.dump("shared.ll", || module.print())?;
+    let rival = Unshared {
+        ir,
+        profile: &link.profile,
+        rules: &link.rules,
+        isa: generate::rewritable_isa(link, false),
+    };
+    let is_compared = !options.share_everything && options.rewrite_limit.is_none();
+    // There the machine stage nearly always settles the matter, and no core is idle meanwhile.
+    let may_wait = generate::rewritable_isa(link, true) == Some(Isa::X86);
+    thread::scope(|scope| {
+        let spawn = || {
+            let builder = thread::Builder::new().stack_size(STACK_BYTES);
+            let thread = builder.spawn_scoped(scope, || rival.bytes());
+            thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))
+        };
+        let early = (is_compared && !may_wait).then(spawn).transpose()?;
+        let generated = generate::generate(module, link, Some(&mut shared))?;
+        let bytes = generate::linked_bytes(&generated.object)?;
+        let is_close = generated.saved_by_machine_stage < bytes / CLEAR_LEAD;
+        let rival_bytes = match early {
+            Some(thread) => thread
+                .join()
+                .unwrap_or_else(|cause| panic::resume_unwind(cause))?,
+            None if is_compared && is_close => link.reporter.phase("compare", || rival.bytes())?,
+            None => u64::MAX,
+        };
+        Ok((bytes < rival_bytes).then_some((generated.object, shared)))
+    })
+}
+
+fn share_code<'c>(
+    context: &'c Context,
+    ir: String,
+    link: &Link<'_>,
+) -> Result<(Module<'c>, Shared)> {
+    let outcome = share::run(ir, &link.request.options, &link.profile.target)?;
+    outcome
+        .warnings
+        .into_iter()
+        .for_each(|warning| link.reporter.warn(warning));
+    if let Some(work) = outcome.skipped {
+        link.reporter.skip(work);
+    }
+    link.scratch.dump("rewritten.ll", || outcome.ir.clone())?;
+    let mut module = context.parse(&outcome.ir)?;
+    module.verify()?;
+    module.run_passes(&share::clean_up(), &link.machine)?;
+    Ok((module, outcome.shared))
+}
