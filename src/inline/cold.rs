@@ -1,7 +1,7 @@
-//! In a build for speed, finds the functions that only a panic or unwinding reaches.
+//! In a build for speed, finds the functions that only a panic, unwinding or an unlikely path reaches.
 //!
-//! Reach follows data too, such as a vtable that only a panic message uses. Other unlikely paths do
-//! not count: a pointer that is made once, at start-up, may be called often afterwards.
+//! A panic's reach follows data too, such as a vtable that only its message uses. An unlikely path's
+//! follows only calls: a pointer that is made once, at start-up, may be called often afterwards.
 
 use rayon::prelude::*;
 
@@ -9,26 +9,45 @@ use super::legal;
 use super::program::{Id, Program};
 use crate::error::Result;
 use crate::llvm::{Module, TargetSettings};
+use crate::plan::Chances;
 use crate::snapshot::{BlockId, Cfg, Function, Inst, Kind, globals_in, has_word, text};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Seldom,
+    Often,
+}
+
+#[derive(Clone, Copy)]
+enum Mention {
+    Call(Reach),
+    Address,
+}
 
 /// Marks those functions as rustc does at opt-level `z`.
 pub fn ask_for_size(module: &Module<'_>, target: &TargetSettings) -> Result<()> {
     let program = Program::read(module, target)?;
+    let chances = Chances::of(&program.module);
     let ids = 0..program.symbols.len();
     let mentions: Vec<_> = ids
         .clone()
         .into_par_iter()
-        .map(|id| usual_mentions(&program, id))
+        .map(|id| usual_mentions(&program, &chances, id))
         .collect();
-    let mut is_reached = vec![false; ids.len()];
-    let mut pending: Vec<Id> = ids.filter(|&id| !program.symbols[id].is_local).collect();
-    while let Some(id) = pending.pop() {
-        if !std::mem::replace(&mut is_reached[id], true) {
-            pending.extend(&mentions[id]);
+    let mut reach = vec![None; ids.len()];
+    let roots = ids.filter(|&id| !program.symbols[id].is_local);
+    let mut pending: Vec<_> = roots.map(|id| (id, Reach::Often)).collect();
+    while let Some((id, own)) = pending.pop() {
+        if reach[id] < Some(own) {
+            reach[id] = Some(own);
+            pending.extend(mentions[id].iter().map(|&(next, how)| match how {
+                Mention::Call(rate) => (next, rate.min(own)),
+                Mention::Address => (next, Reach::Often),
+            }));
         }
     }
     for (id, function) in module.functions().enumerate() {
-        if !is_reached[id] && legal::is_plain(program.function(id)) {
+        if reach[id] != Some(Reach::Often) && legal::is_plain(program.function(id)) {
             function.add_attribute("optsize");
             function.add_attribute("minsize");
         }
@@ -37,26 +56,39 @@ pub fn ask_for_size(module: &Module<'_>, target: &TargetSettings) -> Result<()> 
 }
 
 /// What a variable mentions, or a function on the paths that neither panic nor unwind.
-fn usual_mentions(program: &Program, id: Id) -> Vec<Id> {
+fn usual_mentions(program: &Program, chances: &Chances, id: Id) -> Vec<(Id, Mention)> {
     let Some(function) = program.module.functions.get(id).filter(|f| f.has_body()) else {
-        return program.symbols[id].mentions.clone();
+        let all = program.symbols[id].mentions.iter();
+        return all.map(|&named| (named, Mention::Address)).collect();
     };
-    let insts = usual_blocks(program, function).into_iter();
-    let insts = insts
-        .flat_map(|block| &function[block].insts)
-        .map(|&id| &function[id]);
-    let texts = insts
-        .filter(|inst| !panics(program, inst))
-        .flat_map(|inst| {
-            let literals = inst.operands.iter().filter_map(|operand| operand.literal());
-            literals.chain([inst.head])
+    let cfg = Cfg::of(function);
+    let chances = chances.in_function(function, &cfg);
+    let mut mentions = Vec::new();
+    for block in usual_blocks(program, function, &cfg) {
+        let is_likely = chances[block.index()] > 0.0;
+        let call = Mention::Call(if is_likely {
+            Reach::Often
+        } else {
+            Reach::Seldom
         });
-    let names = texts.flat_map(|written| globals_in(written.as_str()));
-    names.filter_map(|name| program.id(text(name))).collect()
+        let insts = function[block].insts.iter().map(|&id| &function[id]);
+        for inst in insts.filter(|inst| !panics(program, inst)) {
+            let callee = inst.callee().and_then(|name| program.id(name));
+            mentions.extend(callee.map(|callee| (callee, call)));
+            let others = inst.operands[usize::from(callee.is_some())..].iter();
+            let texts = others
+                .filter_map(|operand| operand.literal())
+                .chain([inst.head]);
+            let names = texts.flat_map(|written| globals_in(written.as_str()));
+            let named = names.filter_map(|name| program.id(text(name)));
+            mentions.extend(named.map(|id| (id, Mention::Address)));
+        }
+    }
+    mentions
 }
 
 /// A function that panics on every path keeps all its blocks: it may do the program's work first.
-fn usual_blocks(program: &Program, function: &Function) -> Vec<BlockId> {
+fn usual_blocks(program: &Program, function: &Function, cfg: &Cfg) -> Vec<BlockId> {
     let successors = |block: BlockId| {
         let is_invoke = function[block]
             .insts
@@ -66,7 +98,7 @@ fn usual_blocks(program: &Program, function: &Function) -> Vec<BlockId> {
         if is_invoke { &all[..1] } else { all }
     };
     let mut doomed = vec![false; function.blocks.len()];
-    for &block in Cfg::of(function).order.iter().rev() {
+    for &block in cfg.order.iter().rev() {
         let next = successors(block);
         doomed[block.index()] = (function[block].insts.iter())
             .any(|&id| panics(program, &function[id]))

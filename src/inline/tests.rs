@@ -287,6 +287,48 @@ fn only_what_panics_alone_reach_is_cold() {
 }
 
 #[test]
+fn an_unlikely_path_makes_its_callees_cold_but_not_what_they_point_to_or_the_work_before_it() {
+    let leaves = ["seldom", "stored", "work", "inner_work"];
+    let ir = leaves
+        .map(|name| format!("define internal void @{name}() {{ ret void }}\n"))
+        .concat()
+        + "@hook = global ptr null
+           declare void @flush() cold
+           define internal void @set_up() cold {
+             store ptr @stored, ptr @hook
+             call void @seldom()
+             ret void
+           }
+           define internal void @cold_by_its_end() cold {
+             call void @inner_work()
+             call void @flush()
+             ret void
+           }
+           define void @main(i8 %mode) {
+             switch i8 %mode, label %done [ i8 0, label %first i8 1, label %run i8 2, label %other ]
+           first:
+             call void @set_up()
+             br label %done
+           run:
+             call void @work()
+             br label %end
+           end:
+             call void @flush()
+             br label %done
+           other:
+             call void @cold_by_its_end()
+             br label %done
+           done:
+             ret void
+           }";
+    let text = after(TARGETS[2], &ir, |module, machine| {
+        cold::ask_for_size(module, machine.settings()).unwrap()
+    });
+    let is_cold = leaves.map(|name| text.contains(&format!("@{name}() #")));
+    assert_eq!(is_cold, [true, false, false, false]);
+}
+
+#[test]
 fn a_call_that_becomes_direct_to_an_always_inlined_function_disturbs_nothing() {
     let ir = "declare void @work(i32)
         define internal void @forced(i32 %x) alwaysinline { call void @work(i32 %x)\nret void }

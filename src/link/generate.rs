@@ -65,12 +65,9 @@ pub(super) fn generate(
 fn assembly_text(module: &Module<'_>, link: &Link<'_>) -> Result<(String, Facts)> {
     let (ir, target) = (machine::prepare(&module.print()), &link.profile.target);
     let facts = Facts::of_ir(&ir).placed_by(link.script_texts());
-    // Some of LLVM's options make it look across functions.
-    let joined = match pieces::count(&ir, target) {
-        count if count > 1 && !link.profile.has_llvm_arguments => {
-            pieces::generate(&ir, target, count)?
-        }
-        _ => None,
+    let joined = match pieces::count(&ir, &link.profile) {
+        1 => None,
+        count => pieces::generate(&ir, target, count)?,
     };
     let Assembly { text, warnings } = joined.map_or_else(|| Assembly::of(&ir, target), Ok)?;
     for warning in warnings {

@@ -48,6 +48,9 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     if target.triple.starts_with("riscv32") && !profile.unwind_tables {
         trim::unwinding::keep_tables_out_of_flash(module, link.script_texts());
     }
+    if profile.merge_functions && link.request.options.simplify {
+        inline::twins::fold(module, machine)?;
+    }
     let mut native = Vec::new();
     if !level.is_for_size() {
         if matches!(level, OptLevel::O2 | OptLevel::O3) {
@@ -55,9 +58,6 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
         }
         module.run_passes(&format!("lto<{}>", level.pipeline_name()), machine)?;
         return Ok(native);
-    }
-    if profile.merge_functions && link.request.options.simplify {
-        inline::twins::fold(module, machine)?;
     }
     inline::hold::link_time_passes(module, machine)?;
     // Both change what a function costs, so they come before the trials.

@@ -10,6 +10,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::Profile;
 use crate::error::Result;
 use crate::llvm::{Context, TargetSettings};
 use crate::machine::quoted;
@@ -42,8 +43,11 @@ impl Assembly {
 }
 
 /// How many pieces are worth making of this module.
-pub(super) fn count(ir: &str, target: &TargetSettings) -> usize {
-    if !target.triple.starts_with("x86_64") || ENTANGLING.iter().any(|word| ir.contains(word)) {
+pub(super) fn count(ir: &str, profile: &Profile) -> usize {
+    // Some of LLVM's options make it look across functions too.
+    let is_entangled =
+        profile.has_llvm_arguments || ENTANGLING.iter().any(|word| ir.contains(word));
+    if !profile.target.triple.starts_with("x86_64") || is_entangled {
         return 1;
     }
     (ir.len() / LEAST_BYTES).clamp(1, rayon::current_num_threads().min(MOST_PIECES))

@@ -1,5 +1,6 @@
 //! Compiles the program without sharing, which the shared one must beat.
 
+use super::pieces::Assembly;
 use super::scripts::rules::Rules;
 use super::{Profile, generate, optimise};
 use crate::error::Result;
@@ -27,8 +28,8 @@ impl Unshared<'_> {
         }
         optimise::finish(&mut module, &machine, self.rules)?;
         let through_text = |isa| {
-            let copy = context.parse(&machine::prepare(&module.print()))?;
-            generate::assemble(&copy.emit_assembly(&machine)?, isa, self.profile, &machine)
+            let assembly = Assembly::of(&machine::prepare(&module.print()), &self.profile.target)?;
+            generate::assemble(&assembly.text, isa, self.profile, &machine)
         };
         // Where text fails, the build without sharing makes its object directly too.
         let object = match self.isa.map(through_text) {

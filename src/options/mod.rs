@@ -30,7 +30,8 @@ pub struct Options {
     pub inlining_effort: usize,
     /// Sharing runs no trials in a program of more IR instructions than this.
     pub trial_limit: usize,
-    /// At opt-level `s` or `z`, optimise each function for size again after the link-time passes.
+    /// Fold equal functions before the link-time passes. At opt-level `s` or `z`, also optimise for
+    /// size again after them.
     pub simplify: bool,
     /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
     pub pack_locations: bool,

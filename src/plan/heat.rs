@@ -7,10 +7,9 @@
 
 use rayon::prelude::*;
 
-use super::CostModel;
-use crate::snapshot::{BlockId, Cfg, Function, Inst, Kind, Module, has_word};
+use super::{Chances, CostModel};
+use crate::snapshot::{BlockId, Cfg, Function, Module};
 
-const LEAST_CHANCE: f32 = 1e-4;
 /// The heat of code that runs once.
 const TEPID: f32 = 1e-9;
 /// The instructions assumed in a function that cannot be seen, and in the loop around a call
@@ -38,10 +37,11 @@ struct Flow {
 
 impl Heat {
     pub fn of(module: &Module, cost: &CostModel) -> Self {
+        let chances = Chances::of(module);
         let mut flows: Vec<Flow> = (module.functions.par_iter())
             .map(|function| {
                 if function.has_body() {
-                    Flow::of(module, function)
+                    Flow::of(module, function, &chances)
                 } else {
                     Flow::default()
                 }
@@ -109,10 +109,10 @@ impl Heat {
 }
 
 impl Flow {
-    fn of(module: &Module, function: &Function) -> Self {
+    fn of(module: &Module, function: &Function, chances: &Chances) -> Self {
         let cfg = Cfg::of(function);
         let mut flow = Self {
-            chances: chances(module, function, &cfg),
+            chances: chances.in_function(function, &cfg),
             loops: cfg.loops().collect(),
             work: vec![0.0; function.blocks.len()],
             ..Self::default()
@@ -177,73 +177,6 @@ impl Flow {
         }
         heat
     }
-}
-
-fn chances(module: &Module, function: &Function, cfg: &Cfg) -> Vec<f32> {
-    let mut doomed = vec![false; function.blocks.len()];
-    for &block in cfg.order.iter().rev() {
-        let next = function.successors(block);
-        doomed[block.index()] = function[block]
-            .insts
-            .iter()
-            .any(|&id| is_cold(module, &function[id]))
-            || (!next.is_empty() && next.iter().all(|next| doomed[next.index()]));
-    }
-    let depths = cfg.loop_depths();
-    let mut share = vec![0.0f32; function.blocks.len()];
-    share[0] = 1.0;
-    for &block in &cfg.order {
-        if share[block.index()] == 0.0 {
-            continue;
-        }
-        share[block.index()] = share[block.index()].max(LEAST_CHANCE);
-        let last = &function[*function[block]
-            .insts
-            .last()
-            .expect("a block has a terminator")];
-        let given = module
-            .branch_weights(last.metadata)
-            .filter(|weights| weights.len() == last.blocks.len());
-        let heaviest = given.iter().flatten().copied().max().unwrap_or(0);
-        let weight = |edge: usize| {
-            let next = last.blocks[edge];
-            let is_pad = last.kind == Kind::Invoke && edge == 1;
-            let unlikely = given
-                .as_ref()
-                .is_some_and(|weights| weights[edge] * 1000 <= heaviest);
-            let avoidable = doomed[next.index()] && !doomed[block.index()];
-            if is_pad || unlikely || avoidable {
-                0.0
-            } else {
-                given.as_ref().map_or(1.0, |weights| weights[edge] as f32)
-            }
-        };
-        let total: f32 = (0..last.blocks.len()).map(weight).sum();
-        for (edge, next) in last.blocks.iter().enumerate() {
-            if cfg.rank[next.index()] > cfg.rank[block.index()] && weight(edge) > 0.0 {
-                // Leaving a loop is certain in the end, and staying in it is likely.
-                let changes_loop = last
-                    .blocks
-                    .iter()
-                    .any(|other| depths[other.index()] < depths[block.index()]);
-                let part = if changes_loop {
-                    1.0
-                } else {
-                    weight(edge) / total
-                };
-                share[next.index()] = (share[next.index()] + share[block.index()] * part).min(1.0);
-            }
-        }
-    }
-    share
-}
-
-fn is_cold(module: &Module, inst: &Inst) -> bool {
-    let Some(call) = &inst.call else {
-        return inst.opcode == "resume";
-    };
-    let callee = inst.callee().and_then(|name| module.function(name));
-    has_word(call.attributes, "cold") || callee.is_some_and(|callee| callee.has_attribute("cold"))
 }
 
 fn callers_first(flows: &[Flow]) -> Vec<usize> {

@@ -3,6 +3,7 @@
 mod align;
 #[cfg(test)]
 mod calibration;
+mod chances;
 mod choose;
 mod columns;
 mod cost;
@@ -20,6 +21,7 @@ mod weights;
 use rayon::prelude::*;
 
 pub use align::{Alignment, choose_alignments};
+pub use chances::Chances;
 pub use choose::{Refused, choose_regions};
 pub use columns::{Source, index_type};
 pub use cost::CostModel;

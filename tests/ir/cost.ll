@@ -269,6 +269,46 @@ bad:
   unreachable
 }
 
+; case: work that a cold call follows is still warm
+; only: regions
+; target: x86_64-unknown-linux-gnu
+; set: share-everything=false
+; profile: speed
+; new: 0
+declare void @flush(i32) cold
+define i32 @a(i32 %x, i32 %y, ptr %p) {
+  %c = icmp eq i32 %y, 1
+  br i1 %c, label %work, label %ok
+ok:
+  ret i32 0
+work:
+  %v0 = add i32 %x, 1
+  %v1 = call i32 @note_a(i32 %v0, i32 9000)
+  %v2 = call i32 @note_b(i32 %v1, i32 16000)
+  %v3 = call i32 @note_b(i32 %v2, i32 25000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 49000)
+  %v6 = call i32 @note_b(i32 %v5, i32 64000)
+  call void @flush(i32 %v6)
+  ret i32 1
+}
+define i32 @b(i32 %x, i32 %y, ptr %p) {
+  %c = icmp eq i32 %y, 2
+  br i1 %c, label %work, label %ok
+ok:
+  ret i32 0
+work:
+  %v0 = add i32 %x, 1
+  %v1 = call i32 @note_a(i32 %v0, i32 9000)
+  %v2 = call i32 @note_b(i32 %v1, i32 16000)
+  %v3 = call i32 @note_b(i32 %v2, i32 25000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 49000)
+  %v6 = call i32 @note_b(i32 %v5, i32 64000)
+  call void @flush(i32 %v6)
+  ret i32 1
+}
+
 ; case: the limit on rewrites holds
 ; only: regions
 ; set: rewrite-limit=1
