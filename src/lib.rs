@@ -2,6 +2,7 @@
 //! shares similar code, and hands native objects to the project's own linker.
 //!
 //! [`Llvm::locate`] finds the toolchain's LLVM, and [`link`] carries out one [`LinkRequest`].
+//! [`locate`] finds the source of addresses in the program that it made.
 
 #![deny(unsafe_code)]
 
@@ -17,14 +18,19 @@ mod link;
 #[allow(unsafe_code)]
 mod llvm;
 mod machine;
+mod names;
 mod options;
+mod origin;
 mod plan;
 mod rewrite;
 mod share;
 mod snapshot;
+mod stack;
 mod trim;
 
 pub use error::Error;
 pub use link::{Event, LinkRequest, PhaseTime, Shared, Summary, link, supports_target};
 pub use llvm::Llvm;
-pub use options::{Options, OptionsError, Preset, Techniques, TradeOffs};
+pub use options::{Exclude, Options, OptionsError, Preset, StackOptions, Techniques, TradeOffs};
+pub use origin::{SourceFrame, StackEntry, locate};
+pub use stack::{Growth, StackReport};

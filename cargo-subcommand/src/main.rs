@@ -13,6 +13,7 @@
 #[cfg(not(unix))]
 compile_error!("cargo-outline runs on Linux hosts only");
 
+mod addr2line;
 mod build;
 mod cli;
 mod exit;
@@ -55,6 +56,7 @@ fn dispatch(program: &Path, args: Vec<OsString>) -> Result<ExitCode> {
         _ => match cli::parse(args) {
             Invocation::Cargo(command) => build::run(&command),
             Invocation::Replay(flags) => replay::run(&flags),
+            Invocation::Addr2line(flags) => addr2line::run(&flags),
         },
     }
 }

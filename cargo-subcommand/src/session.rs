@@ -39,6 +39,8 @@ pub struct Session {
     pub scratch_dir: PathBuf,
     /// Cargo's `-j`, which also bounds the threads of a link.
     pub jobs: Option<usize>,
+    /// A command of the user's starts cargo, and may send its output elsewhere.
+    pub is_exec: bool,
     /// Changes whenever the same crates would link to something else.
     pub fingerprint: String,
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use outline::Summary;
+use outline::{Growth, StackReport, Summary};
 
 use crate::notice::Progress;
 
@@ -56,6 +56,9 @@ pub fn summary(name: impl Display, target: &str, summary: &Summary, verbosity: V
             }
         }
     }
+    if let Some(report) = &summary.stack {
+        stack(report, verbosity);
+    }
     let is_firmware = target.split('-').any(|part| part == "none");
     let bytes = summary.loaded_bytes;
     let place = if is_firmware { "of flash" } else { "loaded" };
@@ -77,6 +80,41 @@ pub fn summary(name: impl Display, target: &str, summary: &Summary, verbosity: V
         "Outlined",
         format_args!("{name}: {bytes} bytes {place}; {shared}"),
     );
+}
+
+fn stack(report: &StackReport, verbosity: Verbosity) {
+    const FRAMES_SHOWN: usize = 5;
+    let tell = |what: &str, growth: &Growth| {
+        let Growth {
+            function,
+            before,
+            after,
+            ..
+        } = growth;
+        let more = after - before;
+        status(
+            "Stack",
+            format_args!("+{more} bytes ({before} to {after}) in {what} `{function}`"),
+        );
+    };
+    match &report.depth {
+        Some(growth) => tell("the deepest chain of calls from", growth),
+        None => status("Stack", "no entry point's deepest chain of calls grew"),
+    }
+    let shown = if verbosity == Verbosity::Verbose {
+        usize::MAX
+    } else {
+        FRAMES_SHOWN
+    };
+    report
+        .frames
+        .iter()
+        .take(shown)
+        .for_each(|growth| tell("the frame of", growth));
+    if let hidden @ 1.. = report.frames.len().saturating_sub(shown) {
+        let frames = count(hidden as u64, "more frame");
+        status("Stack", format_args!("{frames} grew; `-v` lists all"));
+    }
 }
 
 /// Draws over cargo's progress bar, and like it leaves the cursor at the start of the line.

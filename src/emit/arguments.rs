@@ -1,11 +1,8 @@
 //! Rewrites the linker's arguments so that they name no bitcode.
 
-use std::io::Cursor;
-
-use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
-
+use super::archive;
 use crate::error::{Error, Result};
-use crate::gather::{Content, FileKind, InputFile, Inputs};
+use crate::gather::{FileKind, InputFile, Inputs};
 use crate::link::Link;
 
 /// The arguments in their order, with `objects` where the first bitcode was.
@@ -32,32 +29,16 @@ pub(super) fn without_bitcode(
     Ok(arguments.concat())
 }
 
-/// Writes an archive of the members that are not bitcode, such as a bundled C library's. It has
-/// the original's file name, which linker scripts may match.
+/// Writes an archive of the native members. It has the original's file name, which linker scripts
+/// may match.
 fn native_members(link: &Link<'_>, file: &InputFile) -> Result<Option<String>> {
-    let native = file
-        .parts
-        .iter()
-        .filter(|part| matches!(part.content, Content::Native(_)));
-    let members: Vec<_> = native
-        .map(|part| {
-            NewArchiveMember::new(file.bytes(part), &DEFAULT_OBJECT_READER, part.name.clone())
-        })
-        .collect();
-    if members.is_empty() {
+    let mut members = archive::native_members(file).peekable();
+    if members.peek().is_none() {
         return Ok(None);
     }
-    let mut archive = Cursor::new(Vec::new());
-    ar_archive_writer::write_archive_to_stream(
-        &mut archive,
-        &members,
-        ArchiveKind::Gnu,
-        false,
-        None,
-    )
-    .map_err(|error| Error::input(file.path.display(), error))?;
+    let archive = archive::of(members).map_err(|error| Error::input(file.path.display(), error))?;
     let name = file.path.file_name().unwrap_or_default().to_string_lossy();
     link.scratch
-        .write(&format!("{}/{name}", file.argument), archive.get_ref())
+        .write(&format!("{}/{name}", file.argument), &archive)
         .map(Some)
 }

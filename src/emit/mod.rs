@@ -1,5 +1,6 @@
-//! Hands native objects to the project's linker.
+//! Hands native objects to the project's linker, or puts them in a static library.
 
+mod archive;
 mod arguments;
 
 use std::fs;
@@ -52,6 +53,21 @@ pub(crate) fn run_linker(
             status,
         }),
     }
+}
+
+/// Writes the archive of a `staticlib` again, with `native` and `object` in place of the bitcode.
+pub(crate) fn write_library(
+    link: &Link<'_>,
+    inputs: &Inputs,
+    native: &[Vec<u8>],
+    object: &[u8],
+) -> Result<()> {
+    let own = [object].into_iter().chain(native.iter().map(Vec::as_slice));
+    let own = (own.zip(0..)).map(|(bytes, index)| (format!("outlined-{index}.o"), bytes));
+    let members = own.chain(inputs.files.iter().flat_map(archive::native_members));
+    let output = link.command.output()?;
+    let written = archive::of(members).and_then(|archive| fs::write(&output, archive));
+    written.map_err(Error::io("write", &output))
 }
 
 fn run(link: &Link<'_>, arguments: &[String]) -> io::Result<ExitStatus> {

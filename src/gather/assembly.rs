@@ -75,8 +75,9 @@ impl Assembly {
     }
 }
 
-/// Puts back into `module` the assembly that cannot stand alone, and returns the rest as objects.
-pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>) -> Vec<Vec<u8>> {
+/// Puts back into `module` the assembly that cannot stand alone, or `all` of it, and returns the rest
+/// as objects.
+pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>, all: bool) -> Vec<Vec<u8>> {
     if assemblies.is_empty() {
         return Vec::new();
     }
@@ -87,7 +88,7 @@ pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>) -> Vec<V
     assemblies.sort_by_key(|(assembly, _)| assembly.object.is_none());
     for (assembly, stays) in assemblies {
         match assembly.object {
-            Some(object) if !stays => objects.push(object),
+            Some(object) if !stays && !all => objects.push(object),
             _ => text.extend([".text\n", &assembly.text, "\n"]),
         }
     }

@@ -9,7 +9,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::link::LinkerCommand;
+use crate::link::{LinkRequest, LinkerCommand};
 
 /// The files on the linker's command line, in order.
 pub(crate) struct Inputs {
@@ -22,6 +22,8 @@ pub(crate) struct InputFile {
     pub(crate) path: PathBuf,
     pub(crate) kind: FileKind,
     pub(crate) parts: Vec<Part>,
+    /// For rustc's archive of a `staticlib`, the folder of the toolchain's own rlibs.
+    standard_folder: Option<PathBuf>,
     bytes: Vec<u8>,
 }
 
@@ -42,6 +44,8 @@ pub(crate) struct Part {
     pub(crate) name: String,
     range: Range<usize>,
     pub(crate) content: Content,
+    /// It comes with the toolchain.
+    pub(super) is_standard: bool,
 }
 
 pub(crate) enum Content {
@@ -53,11 +57,13 @@ pub(crate) enum Content {
 }
 
 impl Inputs {
-    pub(crate) fn read(command: &LinkerCommand) -> Result<Self> {
+    pub(crate) fn read(command: &LinkerCommand, request: &LinkRequest) -> Result<Self> {
+        let folder = request.sysroot.join("lib/rustlib").join(&request.target);
+        let folder = request.static_library.then(|| folder.join("lib"));
         let paths: Vec<_> = command.files().collect();
         let files: Vec<_> = paths
             .into_par_iter()
-            .map(|(argument, path)| InputFile::read(argument, path))
+            .map(|(argument, path)| InputFile::read(argument, path, folder.clone()))
             .collect();
         Ok(Self {
             files: files.into_iter().collect::<Result<_>>()?,
@@ -81,7 +87,7 @@ impl Inputs {
 }
 
 impl InputFile {
-    fn read(argument: usize, path: &Path) -> Result<Self> {
+    fn read(argument: usize, path: &Path, standard_folder: Option<PathBuf>) -> Result<Self> {
         let bytes = fs::read(path).map_err(Error::io("read", path))?;
         let extension = path.extension().unwrap_or_default();
         let kind = if extension == "rlib" && is_in_sysroot(path) {
@@ -98,6 +104,7 @@ impl InputFile {
             path: path.to_owned(),
             kind,
             parts: Vec::new(),
+            standard_folder,
             bytes,
         };
         file.parts = match kind {
@@ -135,7 +142,12 @@ impl InputFile {
             .path
             .extension()
             .is_some_and(|extension| extension == "rlib");
-        let is_rust = (in_rlib || name.is_empty())
+        let standard_rlib = self.standard_rlib(&name);
+        // Code generation adds calls to compiler_builtins, so it stays native. Outside the sysroot,
+        // rustc makes native objects only for crates that must stay out of LTO likewise.
+        let offers_embedded = (standard_rlib.as_ref().and_then(|path| path.file_name()))
+            .is_some_and(|name| !name.to_string_lossy().starts_with("libcompiler_builtins-"));
+        let is_rust = (in_rlib || self.standard_folder.is_some() || name.is_empty())
             && (name.ends_with(".rcgu.o") || self.path.to_string_lossy().ends_with(".rcgu.o"));
         let damaged = |reason: &str| Error::input(self.describe(&name), reason);
 
@@ -150,7 +162,7 @@ impl InputFile {
             let embedded = object
                 .section_by_name(".llvmbc")
                 .and_then(|section| section.file_range());
-            match embedded.filter(|_| is_rust && self.offers_embedded_bitcode()) {
+            match embedded.filter(|_| is_rust && offers_embedded) {
                 Some((start, length)) if start.saturating_add(length) <= bytes.len() as u64 => {
                     range.start += start as usize;
                     range.end = range.start + length as usize;
@@ -168,14 +180,17 @@ impl InputFile {
             name,
             range,
             content,
+            is_standard: standard_rlib.is_some(),
         })
     }
 
-    /// Code generation adds calls to compiler_builtins, so it stays native. Outside the sysroot,
-    /// rustc makes native objects only for crates that must stay out of LTO likewise.
-    fn offers_embedded_bitcode(&self) -> bool {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        self.kind == FileKind::StandardLibrary && !name.starts_with("libcompiler_builtins-")
+    /// The toolchain's rlib that this member comes from, if any.
+    fn standard_rlib(&self, member: &str) -> Option<PathBuf> {
+        if self.kind == FileKind::StandardLibrary {
+            return Some(self.path.clone());
+        }
+        let name = format!("lib{}.rlib", member.split('.').next()?);
+        Some(self.standard_folder.as_ref()?.join(name)).filter(|path| path.is_file())
     }
 
     pub(crate) fn bytes(&self, part: &Part) -> &[u8] {

@@ -1,6 +1,7 @@
 //! Gathers every crate's bitcode into one module.
 
 mod assembly;
+pub(crate) mod exclusion;
 mod inputs;
 mod merge;
 pub(crate) mod placement;
@@ -43,7 +44,7 @@ pub(crate) fn gather<'a>(
         if link.profile.strip_debug_info {
             module.strip_debug_info();
         }
-        let is_standard = file.kind == FileKind::StandardLibrary;
+        let is_standard = part.is_standard;
         // The program's own objects include `main` and the allocator shim, which rustc leaves bare.
         if is_standard || file.kind == FileKind::Single {
             ask_for_size(&module, link.profile.target.opt_level);
@@ -78,7 +79,9 @@ pub(crate) fn gather<'a>(
     placement::name_picked_sections(&module, link.script_texts())?;
     placement::keep_placed_code_in_place(&module);
     module.run_passes("globaldce", &link.machine)?;
-    let mut native = assembly::place(assemblies, &mut module);
+    exclusion::mark(&module, &link.request.options.exclude, link.reporter);
+    // A linker takes from a library only the objects that something names.
+    let mut native = assembly::place(assemblies, &mut module, link.request.static_library);
     if !wanted_natively.is_empty() {
         native.push(
             link.machine

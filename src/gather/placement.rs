@@ -21,17 +21,22 @@ pub(super) fn name_picked_sections<'s>(
         .globals()
         .filter(|global| global.is_function() && global.is_definition())
     {
-        let heat = if function.has_attribute("cold") {
-            ".unlikely"
-        } else {
-            ""
-        };
-        let section = format!(".text{heat}.{}", function.name());
+        let section = input_section(function);
         if !function.has_section() && facts.is_placed(&function.name(), &section) {
             function.set_section(&section)?;
         }
     }
     Ok(())
+}
+
+/// The section that a function has in the object.
+pub(super) fn input_section(function: Global<'_>) -> String {
+    let heat = if function.has_attribute("cold") {
+        ".unlikely"
+    } else {
+        ""
+    };
+    (function.section()).map_or_else(|| format!(".text{heat}.{}", function.name()), String::from)
 }
 
 /// A function that is placed in RAM may run while flash is off, so no caller may take a copy of it.

@@ -18,7 +18,9 @@ const FIXED: [&str; 6] = [
 ];
 
 /// String attributes in which a callee may differ from its caller.
-const HARMLESS: [&str; 5] = [
+const HARMLESS: [&str; 7] = [
+    "\"outline-excluded\"",
+    "\"nooutline\"",
     "\"frame-pointer\"",
     "\"probe-stack\"",
     "\"alloc-family\"",

@@ -23,6 +23,7 @@ pub mod twins;
 
 use crate::error::Result;
 use crate::llvm::{Machine, Module};
+pub use marks::Marks;
 use memory::Memory;
 use program::Program;
 use round::Round;

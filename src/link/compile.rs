@@ -2,15 +2,25 @@
 
 use std::{panic, thread};
 
+use super::generate::{self, Sharing};
 use super::unshared::Unshared;
-use super::{Link, STACK_BYTES, Shared, generate, optimise};
+use super::{Link, STACK_BYTES, Shared, depth, optimise};
 use crate::error::{Error, Result};
+use crate::gather::exclusion;
+use crate::inline::Marks;
 use crate::llvm::{Context, Module};
 use crate::machine::Isa;
 use crate::share;
+use crate::stack::StackReport;
 
 /// Sharing in IR is taken never to lose one byte in this many.
 const CLEAR_LEAD: u64 = 32;
+
+pub(super) struct Compiled {
+    pub object: Vec<u8>,
+    pub shared: Shared,
+    pub stack: StackReport,
+}
 
 /// From the gathered program to one native object. Adds to `native` what that object needs.
 pub(super) fn compile<'c>(
@@ -18,30 +28,35 @@ pub(super) fn compile<'c>(
     mut module: Module<'c>,
     native: &mut Vec<Vec<u8>>,
     link: &Link<'_>,
-) -> Result<(Vec<u8>, Shared)> {
+) -> Result<Compiled> {
     link.scratch.dump("gathered.ll", || module.print())?;
     native.extend(optimise::optimise(&mut module, link)?);
     let ir = module.print();
     drop(module);
     link.scratch.dump("optimised.ll", || ir.clone())?;
     if link.request.options.sharing
-        && let Some(result) = compile_shared(context, &ir, link)?
+        && let Some(compiled) = compile_shared(context, &ir, link)?
     {
-        return Ok(result);
+        return Ok(compiled);
     }
-    let generated = generate::generate(context.parse(&ir)?, link, None)?;
-    Ok((generated.object, Shared::default()))
+    Ok(Compiled {
+        object: generate::generate(context.parse(&ir)?, link, None)?.object,
+        shared: Shared::default(),
+        stack: StackReport::default(),
+    })
 }
 
-/// `None` if the program is no larger without sharing.
-fn compile_shared(
-    context: &Context,
-    ir: &str,
-    link: &Link<'_>,
-) -> Result<Option<(Vec<u8>, Shared)>> {
+/// `None` if the program is no larger without sharing, or if the stack's limit allows none.
+fn compile_shared(context: &Context, ir: &str, link: &Link<'_>) -> Result<Option<Compiled>> {
     let options = &link.request.options;
-    let (module, mut shared) =
-        (link.reporter).phase("share", || share_code(context, ir.to_owned(), link))?;
+    let share = |ir| (link.reporter).phase("share", || share_code(context, ir, link));
+    let outcome = match options.stack.is_measured() {
+        true => depth::share_within_limit(context, ir, link, share)?,
+        false => Some(share(ir.to_owned())?).map(|(module, it)| (module, it, Default::default())),
+    };
+    let Some((module, mut sharing, stack)) = outcome else {
+        return Ok(None);
+    };
     link.scratch.dump("shared.ll", || module.print())?;
     let rival = Unshared {
         ir,
@@ -59,7 +74,7 @@ fn compile_shared(
             thread.map_err(|error| Error::Internal(format!("cannot start a thread: {error}")))
         };
         let early = (is_compared && !may_wait).then(spawn).transpose()?;
-        let generated = generate::generate(module, link, Some(&mut shared))?;
+        let generated = generate::generate(module, link, Some(&mut sharing))?;
         let bytes = generate::linked_bytes(&generated.object)?;
         let is_close = generated.saved_by_machine_stage < bytes / CLEAR_LEAD;
         let rival_bytes = match early {
@@ -69,7 +84,11 @@ fn compile_shared(
             None if is_compared && is_close => link.reporter.phase("compare", || rival.bytes())?,
             None => u64::MAX,
         };
-        Ok((bytes < rival_bytes).then_some((generated.object, shared)))
+        Ok((bytes < rival_bytes).then_some(Compiled {
+            object: generated.object,
+            shared: sharing.counts,
+            stack,
+        }))
     })
 }
 
@@ -77,7 +96,7 @@ fn share_code<'c>(
     context: &'c Context,
     ir: String,
     link: &Link<'_>,
-) -> Result<(Module<'c>, Shared)> {
+) -> Result<(Module<'c>, Sharing)> {
     let outcome = share::run(ir, &link.request.options, &link.profile.target)?;
     outcome
         .warnings
@@ -89,6 +108,12 @@ fn share_code<'c>(
     link.scratch.dump("rewritten.ll", || outcome.ir.clone())?;
     let mut module = context.parse(&outcome.ir)?;
     module.verify()?;
+    let frozen = Marks::give(&module, "optnone", exclusion::is_excluded);
     module.run_passes(&share::clean_up(), &link.machine)?;
-    Ok((module, outcome.shared))
+    frozen.undo(&module);
+    let sharing = Sharing {
+        counts: outcome.shared,
+        origins: outcome.origins,
+    };
+    Ok((module, sharing))
 }

@@ -9,9 +9,16 @@ use super::{Link, Profile, Shared, optimise};
 use crate::error::{Error, Result};
 use crate::llvm::{CodeModel, Machine, Module};
 use crate::machine::{self, Facts, Goal, Isa, Job};
+use crate::origin::Origins;
 
 /// LLVM's options that change the calling convention, or how instructions are spelled.
 const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-aliases"];
+
+/// What has been shared so far.
+pub(super) struct Sharing {
+    pub counts: Shared,
+    pub origins: Origins,
+}
 
 pub(super) struct Generated {
     pub object: Vec<u8>,
@@ -27,25 +34,32 @@ impl From<Vec<u8>> for Generated {
     }
 }
 
-/// `shared` holds the counts of the earlier stages, and gains this one's. Without it, nothing is shared.
+/// `shared` gains this stage's counts. Without it, nothing is shared.
 pub(super) fn generate(
     mut module: Module<'_>,
     link: &Link<'_>,
-    shared: Option<&mut Shared>,
+    mut shared: Option<&mut Sharing>,
 ) -> Result<Generated> {
     let (options, reporter) = (&link.request.options, link.reporter);
     reporter.phase("finish", || {
         optimise::finish(&mut module, &link.machine, &link.rules)?;
         module.verify()
     })?;
-    let Some(isa) = rewritable_isa(link, shared.is_some()) else {
+    let directly = |mut module: Module<'_>, shared: Option<&Sharing>| {
+        if let Some(sharing) = shared {
+            let own = module.replace_assembly("");
+            module.replace_assembly(&(own + &sharing.origins.assembly()));
+        }
         let object = reporter.phase("generate", || module.emit_object(&link.machine));
-        return object.map(Generated::from);
+        object.map(Generated::from)
+    };
+    let Some(isa) = rewritable_isa(link, shared.is_some()) else {
+        return directly(module, shared.as_deref());
     };
     // Some assembly is valid only in an object: in text, LLVM cannot subtract labels.
     let generated = reporter.phase("generate", || assembly_text(&module, link));
     let result = generated.and_then(|(text, facts)| {
-        reporter.phase("machine", || match shared {
+        reporter.phase("machine", || match &mut shared {
             Some(shared) => share(&text, isa, &facts, link, shared),
             None => assemble(&text, isa, &link.profile, &link.machine).map(Generated::from),
         })
@@ -53,9 +67,9 @@ pub(super) fn generate(
     match result {
         Err(error) if !options.share_everything => {
             // If the fault is in the program's own assembly, this reports it.
-            let object = reporter.phase("generate", || module.emit_object(&link.machine))?;
+            let generated = directly(module, shared.as_deref())?;
             reporter.warn(format!("repeats in machine code were not shared: {error}"));
-            Ok(object.into())
+            Ok(generated)
         }
         result => result,
     }
@@ -114,10 +128,13 @@ fn share(
     isa: Isa,
     facts: &Facts,
     link: &Link<'_>,
-    shared: &mut Shared,
+    sharing: &mut Sharing,
 ) -> Result<Generated> {
+    let (shared, origins) = (&mut sharing.counts, &sharing.origins);
     let (options, profile) = (&link.request.options, &link.profile);
-    let finish = |text: &str, machine: &Machine| assemble(text, isa, profile, machine);
+    let finish = |text: &str, origins: &Origins, machine: &Machine| {
+        assemble(&[text, &origins.assembly()].concat(), isa, profile, machine)
+    };
     let assemble = |text: &str| link.machine.assemble_in(&profile.empty_module, text);
     let earlier = (shared.sites + shared.merged_functions) as usize;
     let job = Job {
@@ -132,13 +149,15 @@ fn share(
         rewrite_limit: options
             .rewrite_limit
             .map(|limit| limit.saturating_sub(earlier)),
+        exact_backtraces: options.exact_backtraces,
+        origins,
         assemble: &assemble,
     };
     thread::scope(|scope| {
-        let unshared = scope.spawn(|| finish(text, &profile.target.machine()?));
+        let unshared = scope.spawn(|| finish(text, origins, &profile.target.machine()?));
         let outcome = machine::share(text, &job)?;
         link.scratch.dump("shared.s", || outcome.text.clone())?;
-        let object = finish(&outcome.text, &link.machine)?;
+        let object = finish(&outcome.text, &outcome.origins, &link.machine)?;
         for refusal in outcome.refusals {
             link.reporter.warn(format!("the checker refused a rewrite of machine code, so this function is kept as it was: {refusal}"));
         }

@@ -2,6 +2,7 @@
 
 mod command;
 mod compile;
+mod depth;
 mod generate;
 mod optimise;
 mod pieces;
@@ -20,6 +21,7 @@ use std::fs;
 use std::path::Path;
 
 pub(crate) use command::{LinkerCommand, response_file};
+use compile::Compiled;
 pub(crate) use profile::Profile;
 pub(crate) use report::Reporter;
 pub use report::{Event, PhaseTime, Shared, Summary};
@@ -46,10 +48,21 @@ pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, 
     let artifact = command.output()?;
     remove(&artifact)?;
     let reporter = Reporter::new(listener);
-    let shared =
-        run(request, &command, &reporter).or_else(|error| remove(&artifact).and(Err(error)))?;
-    let loaded_bytes = emit::loaded_bytes(&artifact)?;
-    Ok(reporter.into_summary(artifact, loaded_bytes, shared))
+    let Compiled {
+        object,
+        shared,
+        stack,
+    } = run(request, &command, &reporter).or_else(|error| remove(&artifact).and(Err(error)))?;
+    Ok(Summary {
+        loaded_bytes: match request.static_library {
+            true => generate::linked_bytes(&object)?,
+            false => emit::loaded_bytes(&artifact)?,
+        },
+        artifact,
+        shared,
+        stack: request.options.stack.is_measured().then_some(stack),
+        ..reporter.into_summary()
+    })
 }
 
 /// What every stage of a link can see.
@@ -65,20 +78,29 @@ pub(crate) struct Link<'a> {
     pub(crate) reporter: &'a Reporter<'a>,
 }
 
-fn run(request: &LinkRequest, command: &LinkerCommand, reporter: &Reporter<'_>) -> Result<Shared> {
+fn run(
+    request: &LinkRequest,
+    command: &LinkerCommand,
+    reporter: &Reporter<'_>,
+) -> Result<Compiled> {
     let link = reporter.phase("prepare", || Link::prepare(request, command, reporter))?;
-    let inputs = reporter.phase("read", || Inputs::read(command))?;
+    let inputs = reporter.phase("read", || Inputs::read(command, request))?;
     let context = Context::new();
     let mut program = reporter.phase("gather", || gather::gather(&context, &inputs, &link))?;
-    let (object, shared) = compile::compile(&context, program.module, &mut program.native, &link)?;
+    let compiled = compile::compile(&context, program.module, &mut program.native, &link)?;
     context
         .take_warnings()
         .into_iter()
         .for_each(|warning| reporter.warn(warning));
     reporter.phase("link", || {
-        emit::run_linker(&link, &inputs, &program.native, &object)
+        let emit = if request.static_library {
+            emit::write_library
+        } else {
+            emit::run_linker
+        };
+        emit(&link, &inputs, &program.native, &compiled.object)
     })?;
-    Ok(shared)
+    Ok(compiled)
 }
 
 impl<'a> Link<'a> {
@@ -110,7 +132,8 @@ impl<'a> Link<'a> {
         let _ = rayon::ThreadPoolBuilder::new()
             .stack_size(STACK_BYTES)
             .build_global();
-        let profile = Profile::new(&request.probe(&flags)?, &flags)?;
+        let mut profile = Profile::new(&request.probe(&flags)?, &flags)?;
+        profile.merge_functions &= !request.options.exact_backtraces;
         let machine = profile.target.machine()?;
         let scratch = Scratch::create(&command.output()?, profile.save_temps)?;
         let scripts = scripts::find(command, request.directory());

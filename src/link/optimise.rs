@@ -3,6 +3,7 @@
 use super::Link;
 use super::scripts::rules::Rules;
 use crate::error::Result;
+use crate::gather::exclusion;
 use crate::llvm::{Machine, Module, OptLevel};
 use crate::{inline, trim};
 
@@ -33,6 +34,9 @@ pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<V
         // It comes last because it overlooks some flags, which later passes would act on.
         if link.profile.merge_functions {
             module.run_passes("mergefunc", &link.machine)?;
+        }
+        if options.exclude.callees {
+            exclusion::mark_callees(module);
         }
         module.run_passes("globaldce", &link.machine)
     })?;

@@ -6,6 +6,8 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stack::StackReport;
+
 /// The result of a link.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -14,6 +16,7 @@ pub struct Summary {
     /// The file that the linker wrote.
     pub artifact: PathBuf,
     /// The bytes of the artifact that are loaded or flashed: code, constants and initial data.
+    /// For a static library, those of its Rust code.
     pub loaded_bytes: u64,
     /// What was shared.
     pub shared: Shared,
@@ -22,6 +25,9 @@ pub struct Summary {
     /// Work that was not tried because the program is past a limit, in words for the user.
     #[serde(default)]
     pub skipped: Vec<String>,
+    /// What sharing does to the stack, if the options ask.
+    #[serde(default)]
+    pub stack: Option<StackReport>,
 }
 
 /// Counts of shared code.
@@ -105,21 +111,18 @@ impl<'a> Reporter<'a> {
     }
 
     pub(crate) fn skip(&self, work: String) {
-        self.skipped.borrow_mut().push(work);
+        let mut skipped = self.skipped.borrow_mut();
+        if !skipped.contains(&work) {
+            skipped.push(work);
+        }
     }
 
-    pub(crate) fn into_summary(
-        self,
-        artifact: PathBuf,
-        loaded_bytes: u64,
-        shared: Shared,
-    ) -> Summary {
+    /// The phases, and the skipped work.
+    pub(crate) fn into_summary(self) -> Summary {
         Summary {
-            artifact,
-            loaded_bytes,
-            shared,
             phases: self.phases.into_inner(),
             skipped: self.skipped.into_inner(),
+            ..Summary::default()
         }
     }
 }

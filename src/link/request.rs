@@ -29,6 +29,10 @@ pub struct LinkRequest {
     pub llvm: Llvm,
     /// The user's settings.
     pub options: Options,
+    /// Write a static library, and run no linker. The arguments are then `-o`, the output, and the
+    /// archive that rustc made of a `staticlib`.
+    #[serde(default)]
+    pub static_library: bool,
     /// Present in a saved link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) surroundings: Option<Surroundings>,
@@ -52,6 +56,7 @@ impl LinkRequest {
             sysroot: sysroot.into(),
             llvm,
             options: Options::default(),
+            static_library: false,
             surroundings: None,
         }
     }

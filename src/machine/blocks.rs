@@ -106,7 +106,7 @@ pub(super) fn predecessors(blocks: &[Block]) -> Vec<SmallVec<[usize; 2]>> {
 }
 
 /// The nodes that `roots` reach, each before its successors except along a cycle.
-pub(super) fn reverse_postorder<'g>(
+pub(crate) fn reverse_postorder<'g>(
     count: usize,
     roots: impl IntoIterator<Item = usize>,
     successors: impl Fn(usize) -> &'g [usize],

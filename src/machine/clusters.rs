@@ -3,12 +3,14 @@
 //! A stub that is the end of another is only a label inside it. A stub that goes on to another
 //! stub or to a function lies just before it: one falls through, the rest use a short jump.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::frames::Row;
 use super::isa::{Entry, Isa, below_return_address};
+use super::lines::Lines;
 use super::program::{Id, Program};
-use super::stubs::{Exit, Stubs, agree};
+use super::stubs::{Exit, Stubs};
 
 /// Shared code that stays together.
 pub(super) struct Cluster<'a> {
@@ -24,6 +26,7 @@ pub(super) enum Item<'a> {
     Code {
         text: String,
         row: Row<'a>,
+        /// Its `.loc`, if it stands for code of the source.
         line: Option<&'a str>,
     },
     Literal {
@@ -38,12 +41,18 @@ type Unit = Vec<usize>;
 struct Layout<'l, 'a> {
     program: &'l Program<'a>,
     stubs: &'l Stubs<'a>,
+    lines: RefCell<Lines>,
     /// The units that go on to each place.
     leading_to: BTreeMap<Exit<'a>, Vec<Unit>>,
 }
 
 /// Lays out the stubs that some function uses.
-pub(super) fn lay_out<'a>(program: &Program<'a>, stubs: &Stubs<'a>) -> Vec<Cluster<'a>> {
+pub(super) fn lay_out<'a>(
+    program: &Program<'a>,
+    mut stubs: Stubs<'a>,
+) -> (Vec<Cluster<'a>>, Lines) {
+    let lines = RefCell::new(std::mem::take(&mut stubs.lines));
+    let stubs = &stubs;
     let mut used = vec![false; stubs.all.len()];
     for step in program
         .functions
@@ -71,6 +80,7 @@ pub(super) fn lay_out<'a>(program: &Program<'a>, stubs: &Stubs<'a>) -> Vec<Clust
     let mut layout = Layout {
         program,
         stubs,
+        lines,
         leading_to: BTreeMap::new(),
     };
     let is_end_of = |&a: &usize, &b: &usize| {
@@ -116,7 +126,7 @@ pub(super) fn lay_out<'a>(program: &Program<'a>, stubs: &Stubs<'a>) -> Vec<Clust
             Exit::Stub(_) => {}
         }
     }
-    clusters
+    (clusters, layout.lines.into_inner())
 }
 
 fn last(stubs: &Stubs, index: usize) -> Id {
@@ -154,9 +164,7 @@ impl<'a> Layout<'_, 'a> {
             self.lead_up_to(Exit::Stub(index), index == unit[0], items);
         }
         let host = &all[unit[0]];
-        let mut lines = host.lines.clone();
-        unit.iter()
-            .for_each(|&index| agree(&mut lines, &all[index].lines));
+        let uses = || unit.iter().flat_map(|&index| &all[index].uses);
         let (rows, mut literals) = (self.rows(unit[0]), Vec::new());
         let (mut starts, mut open) = (unit.iter().map(|&index| &all[index]).peekable(), None);
         for (place, (&id, row)) in host.body.iter().zip(rows).enumerate() {
@@ -186,7 +194,7 @@ impl<'a> Layout<'_, 'a> {
             items.push(Item::Code {
                 text,
                 row,
-                line: lines[place],
+                line: (self.lines.borrow_mut()).shared(uses(), host.body.len() - 1 - place),
             });
         }
         if exit == Exit::Return {

@@ -33,7 +33,9 @@ pub(crate) struct Facts {
 /// Besides C's, which the IR does not spell out.
 const USUAL_CONVENTIONS: &[&str] = &["fastcc", "arm_aapcscc", "arm_aapcs_vfpcc", "x86_64_sysvcc"];
 /// Each of these changes which registers a function must save, or puts code before its own.
+/// The first is the user's wish.
 const SPECIAL_ATTRIBUTES: &[&str] = &[
+    crate::gather::exclusion::EXCLUDED,
     "naked",
     "optnone",
     "shadowcallstack",

@@ -12,6 +12,7 @@ mod fold;
 mod frames;
 mod heat;
 mod isa;
+mod lines;
 mod liveness;
 mod nearness;
 mod parse;
@@ -39,6 +40,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashSet;
 
+pub(crate) use blocks::reverse_postorder;
 pub(crate) use facts::Facts;
 pub(crate) use isa::Isa;
 pub(crate) use prepare::prepare;
@@ -46,6 +48,8 @@ pub(crate) use relax::relax_calls;
 pub(crate) use return_columns::separate_return_columns;
 
 use crate::error::{Error, Result};
+use crate::names::demangled;
+use crate::origin::Origins;
 
 /// What to do with a program's assembly text.
 pub(crate) struct Job<'a> {
@@ -55,6 +59,10 @@ pub(crate) struct Job<'a> {
     /// How many times the usual price run time has.
     pub time_weight: f32,
     pub rewrite_limit: Option<usize>,
+    /// No function is folded, and none leaves through shared code.
+    pub exact_backtraces: bool,
+    /// The marks of the earlier stages.
+    pub origins: &'a Origins,
     pub assemble: Assemble<'a>,
 }
 
@@ -75,6 +83,7 @@ pub(crate) enum Goal {
 pub(crate) struct Outcome {
     pub text: String,
     pub statistics: Statistics,
+    pub origins: Origins,
     /// Why the checker had some functions kept as they were.
     pub refusals: Vec<String>,
 }
@@ -107,19 +116,18 @@ fn with_checker(
     const ATTEMPTS: usize = 3;
     let (mut refused, mut refusals) = (FxHashSet::default(), Vec::new());
     for _ in 0..ATTEMPTS {
-        let (new, statistics) = shrink::shrink(text, job, &refused)?;
-        let faults = faults(job.isa, text, &new);
+        let outcome = shrink::shrink(text, job, &refused)?;
+        let faults = faults(job.isa, text, &outcome.text);
         if faults.is_empty() {
             return Ok(Outcome {
-                text: new,
-                statistics,
                 refusals,
+                ..outcome
             });
         }
         for check::Fault { function, reason } in faults {
             refusals.push(format!(
-                "`{:#}`: {}",
-                rustc_demangle::demangle(&quoted::reveal(&function)),
+                "`{}`: {}",
+                demangled(&quoted::reveal(&function)),
                 quoted::reveal(&reason)
             ));
             refused.insert(function);

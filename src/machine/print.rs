@@ -27,6 +27,7 @@ pub(super) fn print<'a>(
     program: &Program<'a>,
     styles: &[Style],
     clusters: &[Cluster<'a>],
+    no_line: Option<&'a str>,
     capacity: usize,
 ) -> String {
     let mut in_front = vec![None; program.functions.len()];
@@ -40,6 +41,7 @@ pub(super) fn print<'a>(
         program,
         styles,
         in_front,
+        no_line,
         out: String::with_capacity(capacity),
         packs: 0,
     };
@@ -72,6 +74,8 @@ struct Printer<'p, 'a> {
     styles: &'p [Style],
     /// By function.
     in_front: Vec<Option<&'p Cluster<'a>>>,
+    /// The `.loc` of code that stands for nothing in the source.
+    no_line: Option<&'a str>,
     out: String,
     packs: usize,
 }
@@ -328,17 +332,9 @@ impl<'p, 'a> Printer<'p, 'a> {
         }
     }
 
-    /// Never a statement: a breakpoint on the line is for the site.
     fn location(&mut self, line: Option<&str>) {
-        let any_file = self
-            .program
-            .files
-            .first()
-            .and_then(|file| file.split_whitespace().nth(1));
-        let _ = match (line, any_file) {
-            (Some(line), _) => writeln!(self.out, "\t.loc\t{line} 0 is_stmt 0"),
-            (None, Some(file)) => writeln!(self.out, "\t.loc\t{file} 0 0 is_stmt 0"),
-            (None, None) => Ok(()),
-        };
+        if let Some(directive) = line.or(self.no_line) {
+            self.line(directive);
+        }
     }
 }

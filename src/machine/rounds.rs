@@ -5,6 +5,7 @@
 
 use rayon::prelude::*;
 
+use super::lines::Location;
 use super::program::{Line, Program};
 use super::select::{Selector, Site};
 use super::stream::{self, Freedom, Position};
@@ -70,6 +71,7 @@ fn rewrite<'a>(
 /// Labels, lines and frame directives stay where they are, so only instructions need to go.
 fn replace<'a>(body: &[Line<'a>], sites: &[Site], positions: &[Position]) -> Vec<Line<'a>> {
     let mut lines: Vec<Option<Line>> = body.iter().copied().map(Some).collect();
+    let mut marked = rustc_hash::FxHashMap::default();
     for site in sites {
         let run = &positions[site.first..=site.last];
         run.iter().for_each(|position| lines[position.line] = None);
@@ -81,6 +83,23 @@ fn replace<'a>(body: &[Line<'a>], sites: &[Site], positions: &[Position]) -> Vec
             &run[0]
         };
         lines[place.line] = Some(Line::Code(run[0].step.with(site.replacement)));
+        if let Some(location) = Location::parse(place.location) {
+            marked.insert(place.line, (location, site.mark));
+        }
     }
-    lines.into_iter().flatten().collect()
+    // A site's mark is in force for it alone.
+    let (mut new, mut interrupted) = (Vec::with_capacity(body.len()), None);
+    for (at, line) in lines.into_iter().enumerate() {
+        let Some(line) = line else { continue };
+        if let Some(&(location, mark)) = marked.get(&at) {
+            new.push(Line::Location(location.with_mark(mark)));
+            interrupted = Some(location);
+        } else if let Line::Location(_) = line {
+            interrupted = None;
+        } else if let Line::Code(_) = line {
+            new.extend(interrupted.take().map(|it| Line::Location(it.again())));
+        }
+        new.push(line);
+    }
+    new
 }

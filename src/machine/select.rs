@@ -7,17 +7,20 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::isa::{Entry, Flow, Scratch};
+use super::lines::Location;
 use super::program::{Id, Program};
 use super::repeats::{self, Repeat, Repeats};
 use super::stream::Position;
 use super::stubs::Stubs;
 use super::{Budget, Goal};
+use crate::origin::Mark;
 
 /// A run of positions that one instruction replaces.
 pub(super) struct Site {
     pub first: usize,
     pub last: usize,
     pub replacement: Id,
+    pub mark: Option<Mark>,
     /// It ends in a call of the program's own, whose line the replacement must have.
     pub ends_in_call: bool,
 }
@@ -194,17 +197,17 @@ impl<'s, 'a> Selector<'s, 'a> {
         }
         let first = last + 1 - shape.body.len();
         self.taken[first..=last].fill(true);
-        let lines = self.positions[first..=last]
-            .iter()
-            .map(|position| file_and_line(position.location))
-            .collect();
+        let run = self.positions[first..=last].iter();
+        let used = (self.stubs.lines).site(run.map(|it| Location::parse(it.location)).collect());
+        let mark = used.site;
         let replacement = self
             .stubs
-            .use_for(self.program, shape.entry, &shape.body, lines);
+            .use_for(self.program, shape.entry, &shape.body, used);
         self.sites.push(Site {
             first,
             last,
             replacement,
+            mark,
             ends_in_call: shape.ends_in_call,
         });
     }
@@ -249,10 +252,4 @@ impl<'s, 'a> Selector<'s, 'a> {
             }
         }
     }
-}
-
-/// The first two operands of a `.loc`.
-fn file_and_line(location: &str) -> Option<&str> {
-    let operands = location.strip_prefix("\t.loc\t")?;
-    Some(&operands[..operands.match_indices(' ').nth(1)?.0])
 }

@@ -7,24 +7,21 @@ use super::blocks::{self, Block};
 use super::facts::Traits;
 use super::frames::Row;
 use super::isa::Isa;
+use super::lines::Lines;
 use super::parse::{Data, parse};
 use super::print::{Style, print};
 use super::program::{Fate, Function, Line, Program, UnwindTables};
 use super::references::References;
 use super::stream::{Freedom, may_use_red_zone};
 use super::stubs::Stubs;
-use super::{Budget, Goal, Job, Statistics};
+use super::{Budget, Goal, Job, Outcome, Statistics};
 use super::{
     arguments, clusters, fold, heat, liveness, prologues, ranges, rounds, sizes, spelling,
 };
 use crate::error::Result;
 
 /// The new text. The functions in `refused` stay as they are.
-pub(super) fn shrink(
-    text: &str,
-    job: &Job,
-    refused: &FxHashSet<String>,
-) -> Result<(String, Statistics)> {
+pub(super) fn shrink(text: &str, job: &Job, refused: &FxHashSet<String>) -> Result<Outcome> {
     let (isa, facts, goal) = (job.isa, job.facts, job.goal);
     let mut budget = Budget(job.rewrite_limit);
     let (mut program, data) = parse(text, isa, facts);
@@ -42,7 +39,10 @@ pub(super) fn shrink(
     }
     let markers = references.backtrace_markers(&program, facts);
     analyse(&mut program, &data, &references, job);
-    let folded = fold::fold(&mut program, &references, &markers, facts, &mut budget);
+    let folded = match job.exact_backtraces {
+        true => 0,
+        false => fold::fold(&mut program, &references, &markers, facts, &mut budget),
+    };
     if isa.is_thumb() {
         ranges::key_literals(&mut program);
     }
@@ -73,7 +73,10 @@ pub(super) fn shrink(
             function.is_open() && function.is_local && has_room
         });
     let is_static = !text.contains("\n.LPC");
-    let mut stubs = Stubs::new(anchors.collect(), moved_sizes, is_static);
+    let anchors = anchors.collect();
+    let lines = Lines::new(job.origins.clone(), &mut program.files);
+    let mut stubs = Stubs::new(anchors, moved_sizes, is_static, lines);
+    stubs.has_tails = !job.exact_backtraces;
     rounds::share(&mut program, &mut stubs, &freedoms, goal, &mut budget);
 
     for (index, style) in styles.iter_mut().enumerate() {
@@ -88,7 +91,8 @@ pub(super) fn shrink(
                 !needs_alignment(function) && !facts.of(function.name).contains(Traits::ALIGNED);
         }
     }
-    clusters.extend(clusters::lay_out(&program, &stubs));
+    let (more, lines) = clusters::lay_out(&program, stubs);
+    clusters.extend(more);
     let stubs = clusters
         .iter()
         .flat_map(|cluster| &cluster.items)
@@ -99,7 +103,12 @@ pub(super) fn shrink(
         sites,
         folded,
     };
-    Ok((print(&program, &styles, &clusters, text.len()), statistics))
+    Ok(Outcome {
+        text: print(&program, &styles, &clusters, lines.none(), text.len()),
+        statistics,
+        origins: lines.origins,
+        refusals: Vec::new(),
+    })
 }
 
 /// Notes on each step which registers are live and how hot it is.

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::isa::{Binds, Entry, Flow, Instruction, Isa, Scratch, Stack, far_size};
+use super::lines::{Lines, Use};
 use super::program::{Id, Program, UnwindTables, keep};
 use super::stream::BYTES_PER_FRAME_ROW;
 
@@ -27,8 +28,7 @@ pub(super) struct Stub<'a> {
     pub entry: Entry,
     /// The instructions as they stood at the sites.
     pub body: Vec<Id>,
-    /// For each, the file and line on which all sites agree.
-    pub lines: Vec<Option<&'a str>>,
+    pub uses: Vec<Use>,
     /// The instruction that takes the place of the body at a site.
     pub site: Id,
     /// The last instruction run, here or in the stubs that this one goes on to.
@@ -52,6 +52,9 @@ pub(super) enum Exit<'a> {
 
 pub(super) struct Stubs<'a> {
     pub all: Vec<Stub<'a>>,
+    pub lines: Lines,
+    /// A stub may leave the function in its site's stead.
+    pub has_tails: bool,
     by_site: FxHashMap<Id, usize>,
     by_body: FxHashMap<(Entry, Vec<Id>), usize>,
     /// By function: stubs may lie in front of it.
@@ -66,8 +69,10 @@ pub(super) struct Stubs<'a> {
 }
 
 impl<'a> Stubs<'a> {
-    pub fn new(anchors: Vec<bool>, moved_sizes: Vec<u8>, is_static: bool) -> Self {
+    pub fn new(anchors: Vec<bool>, moved_sizes: Vec<u8>, is_static: bool, lines: Lines) -> Self {
         Self {
+            lines,
+            has_tails: true,
             all: Vec::new(),
             by_site: FxHashMap::default(),
             by_body: FxHashMap::default(),
@@ -97,7 +102,8 @@ impl<'a> Stubs<'a> {
             (Some(Entry::SecondCall), _) => &[Entry::SecondCall],
             (_, Flow::Next) if program.isa == Isa::RiscV32 => &[Entry::SecondCall, Entry::Call],
             (_, Flow::Next | Flow::Call(_)) => &[Entry::Call],
-            _ => &[Entry::Jump],
+            _ if self.has_tails => &[Entry::Jump],
+            _ => &[],
         }
     }
 
@@ -191,18 +197,18 @@ impl<'a> Stubs<'a> {
         self.fallen_into.extend(self.exit(program, last));
     }
 
-    /// The stub with this body, made if need be, for a site that has these lines.
+    /// The stub with this body, made if need be, for one more site.
     pub fn use_for(
         &mut self,
         program: &mut Program<'a>,
         entry: Entry,
         body: &[Id],
-        lines: Vec<Option<&'a str>>,
+        used: Use,
     ) -> Id {
         let next = self.all.len();
         let index = *self.by_body.entry((entry, body.to_vec())).or_insert(next);
         if let Some(stub) = self.all.get_mut(index) {
-            agree(&mut stub.lines, &lines);
+            stub.uses.push(used);
             return stub.site;
         }
         let kind = if entry == Entry::Jump { "tail" } else { "code" };
@@ -216,20 +222,11 @@ impl<'a> Stubs<'a> {
             name,
             entry,
             body: body.to_vec(),
-            lines,
+            uses: vec![used],
             site,
             last,
         });
         site
-    }
-}
-
-/// Forgets the lines of `ours` on which `theirs` differs. The two end together.
-pub(super) fn agree<'a>(ours: &mut [Option<&'a str>], theirs: &[Option<&'a str>]) {
-    for (line, other) in ours.iter_mut().rev().zip(theirs.iter().rev()) {
-        if line != other {
-            *line = None;
-        }
     }
 }
 

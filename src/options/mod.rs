@@ -35,6 +35,9 @@ pub struct Options {
     pub simplify: bool,
     /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
     pub pack_locations: bool,
+    /// Keep a frame and a name for each function that was called, at some cost in bytes and stack.
+    #[serde(default)]
+    pub exact_backtraces: bool,
     /// Crates that rustc compiles to machine code as in a stock build, and that are left alone.
     pub native_crates: Vec<String>,
     /// For testing: share all that is legal, whether or not it pays, and fail on any fallback or
@@ -48,6 +51,44 @@ pub struct Options {
     pub techniques: Techniques,
     /// Savings that have a price, and that no preset turns on.
     pub trade_offs: TradeOffs,
+    /// Code that is not shared.
+    #[serde(default)]
+    pub exclude: Exclude,
+    /// The stack that sharing may add.
+    #[serde(default)]
+    pub stack: StackOptions,
+}
+
+/// Functions that keep the instructions of a build without sharing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Exclude {
+    /// Those whose path starts with one of these crates.
+    pub crates: Vec<String>,
+    /// Those whose path or symbol matches one of these patterns, in which `*` stands for anything.
+    pub functions: Vec<String>,
+    /// Those whose section matches one of these patterns, as in a linker script.
+    pub sections: Vec<String>,
+    /// Also all that they call by name, but for the start of a panic.
+    pub callees: bool,
+}
+
+/// Whether to measure the stack that sharing adds, and how much it may.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StackOptions {
+    /// Put a [`StackReport`](crate::StackReport) in the summary.
+    pub report: bool,
+    /// The most bytes that sharing may add to the deepest chain of calls from any entry point.
+    pub limit: Option<u64>,
+}
+
+impl StackOptions {
+    pub(crate) fn is_measured(self) -> bool {
+        self.report || self.limit.is_some()
+    }
 }
 
 /// A balance of size and build time. Each has a file in `config/`.

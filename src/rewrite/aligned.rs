@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::combine::{Draft, combine, whole_slot_marker};
+use super::debug::Original;
 use super::merged::{MergedDraft, common_param, merged_header, thunk};
 use crate::find::View;
 use crate::plan::{Alignment, Lifetimes, Pair, Survey};
@@ -56,6 +57,7 @@ pub fn aligned_function(survey: &Survey, alignment: &Alignment, name: Text) -> M
     };
     builder.lay_out();
     builder.copy_markers(alignment.members.map(|member| survey.lifetimes(member)));
+    builder.note_originals();
     builder.fill_operands();
     let mut draft = builder.draft;
     draft.function.remove_dead();
@@ -220,9 +222,6 @@ impl Builder<'_> {
             .collect();
         let id = self.draft.function.add_inst(combine(self.module, &insts));
         self.draft.function[home].insts.push(id);
-        self.draft
-            .origins
-            .push((id, insts.iter().map(|inst| inst.location).collect()));
         self.copies.extend(each(originals).map(|original| {
             (
                 original,
@@ -362,6 +361,28 @@ impl Builder<'_> {
             let id = self.draft.function.add_inst(copy);
             self.draft.function[block].insts.insert(0, id);
         }
+    }
+
+    fn note_originals(&mut self) {
+        let original = |(side, id)| {
+            Original::of(side, self.views[side], id, |operand| {
+                if operand
+                    .inst()
+                    .is_some_and(|id| !self.copies.contains_key(&(side, id)))
+                {
+                    return None;
+                }
+                let (variable, _) = self.variable(side, operand);
+                let copy = variable.definitions.first().map(|&(_, id)| Value::Inst(id));
+                Some(Operand {
+                    value: copy.unwrap_or(variable.initial),
+                    ..operand
+                })
+            })
+        };
+        let made = self.made.iter();
+        let originals = made.map(|&(id, _, pair)| (id, each(pair).map(original).collect()));
+        self.draft.originals = originals.collect();
     }
 
     fn fill_operands(&mut self) {

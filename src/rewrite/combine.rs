@@ -1,10 +1,10 @@
 //! One instruction, header or operand that is right for each of several originals.
 
+use super::debug::Original;
 use crate::find::legal::{self, KEPT_METADATA};
 use crate::plan::{Source, Survey};
 use crate::snapshot::{
-    BlockId, Function, Header, Inst, InstId, Kind, Module, Node, Operand, Param, Text, Value, text,
-    words,
+    BlockId, Function, Header, Inst, InstId, Kind, Module, Operand, Param, Text, Value, text, words,
 };
 
 /// Attributes that the shared function has if any source has them. The greatest spelling wins.
@@ -19,9 +19,9 @@ const IF_ANY: [&str; 4] = [
 #[derive(Clone)]
 pub struct Draft {
     pub function: Function,
-    /// The locations of the instructions that each one stands for.
-    pub origins: Vec<(InstId, Vec<Option<Node>>)>,
-    /// The functions that its code came from, by index.
+    /// What each instruction was at the sites that run it.
+    pub originals: Vec<(InstId, Vec<Original>)>,
+    /// The function of each site, by index.
     pub owners: Vec<usize>,
 }
 
@@ -79,7 +79,7 @@ impl Draft {
         };
         Self {
             function: Function::new(name, header),
-            origins: Vec::new(),
+            originals: Vec::new(),
             owners,
         }
     }

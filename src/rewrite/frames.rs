@@ -11,6 +11,8 @@ use crate::snapshot::{Function, Inst, InstId, Kind, Module};
 pub struct Frames {
     /// For each function, whether every chain of jumps from it is known to end.
     is_kept: Vec<bool>,
+    /// Shared code keeps its frames too, and so does the caller of any.
+    is_exact: bool,
 }
 
 /// What calls of the program's own a shared function makes, at any depth.
@@ -22,7 +24,7 @@ enum Calls {
 }
 
 impl Frames {
-    pub fn of(module: &Module) -> Self {
+    pub fn of(module: &Module, is_exact: bool) -> Self {
         let count = module.functions.len();
         let (mut open, mut jumpers) = (vec![0; count], vec![Vec::new(); count]);
         for (index, function) in module.functions.iter().enumerate() {
@@ -42,19 +44,33 @@ impl Frames {
         }
         Self {
             is_kept: open.into_iter().map(|jumps| jumps == 0).collect(),
+            is_exact,
         }
+    }
+
+    /// Whether exact backtraces rule out sharing this function's code, since it must keep its jumps.
+    pub fn forbids(&self, function: usize) -> bool {
+        self.is_exact && !self.is_kept[function]
     }
 
     /// Marks with `notail` each call to shared code whose caller must keep its frame.
     pub fn keep(&self, module: &mut Module) {
         let (mut known, mut marked) = (FxHashMap::default(), Vec::new());
-        for index in (0..self.is_kept.len()).filter(|&index| self.is_kept[index]) {
+        let is_shared = |index: usize| index >= self.is_kept.len();
+        let is_kept = |&index: &usize| self.is_kept.get(index).copied().unwrap_or(self.is_exact);
+        for index in (0..module.functions.len()).filter(is_kept) {
             let function = &module.functions[index];
             for id in function
                 .inst_ids()
                 .filter(|&id| function[id].kind == Kind::Call)
             {
-                if self.calls(module, &function[id], &mut known) == Calls::Ordinary {
+                let call = &function[id];
+                let is_marked = match self.is_exact {
+                    true if is_shared(index) => call.intrinsic().is_none(),
+                    true => callee(module, call).is_some_and(is_shared),
+                    false => self.calls(module, call, &mut known) == Calls::Ordinary,
+                };
+                if is_marked {
                     marked.push((index, id));
                 }
             }

@@ -1,7 +1,7 @@
 //! Builds the one body of a group of twins, and a thunk for each of them.
 
 use super::combine::{Draft, combine, common_words, whole_slot_marker};
-use super::debug::location_of_moved;
+use super::debug::{Original, location_of_moved};
 use crate::plan::{Merge, Survey};
 use crate::snapshot::{BlockId, Flags, Function, Inst, Kind, Module, Operand, Param, Text, Value};
 
@@ -57,9 +57,24 @@ pub fn merged_function(survey: &Survey, merge: &Merge, name: Text) -> MergedDraf
         }
         draft.function[id] = inst;
         draft.function[item.block].insts.push(id);
-        draft
-            .origins
-            .push((id, insts.iter().map(|inst| inst.location).collect()));
+        let original = |(site, &member): (usize, &usize)| {
+            let view = survey.view(member);
+            let in_shared = |operand: Operand| match operand.inst() {
+                Some(id) => Some(Operand {
+                    value: Value::Inst(first.items.get(view.position(id) as usize)?.inst?),
+                    ..operand
+                }),
+                None => Some(operand),
+            };
+            Some(Original::of(
+                site,
+                view,
+                view.items[position as usize].inst?,
+                in_shared,
+            ))
+        };
+        let originals = merge.members.iter().enumerate().filter_map(original);
+        draft.originals.push((id, originals.collect()));
     }
     phis.into_iter()
         .for_each(|(phi, sources)| draft.feed_phi(phi, sources, |value| value, &columns));

@@ -13,6 +13,7 @@ mod site;
 
 pub use aligned::aligned_function;
 pub use combine::Draft;
+pub use debug::Marker;
 pub use forward::{Thunk, forward_calls};
 pub use frames::Frames;
 pub use merged::{MergedDraft, merged_function};

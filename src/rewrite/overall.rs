@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::combine::{Draft, combine, whole_slot_marker};
+use super::debug::Original;
 use crate::find::{Site, legal};
 use crate::plan::{Exit, Group, Survey, index_type};
 use crate::snapshot::{BlockId, Inst, InstId, Kind, Operand, Param, Text, Value, text};
@@ -195,14 +196,45 @@ impl Builder<'_> {
             function[block].insts.push(InstId(item));
             then.into_iter()
                 .for_each(|next| _ = function.push(block, Inst::jump(next)));
-            self.draft.origins.push((
-                InstId(item),
-                insts.iter().map(|inst| inst.location).collect(),
-            ));
+            let original = |(index, site): (usize, &Site)| {
+                let view = site.view(views);
+                let id = view.items[(site.start + item) as usize].inst?;
+                Some(Original::of(index, view, id, |operand| {
+                    self.in_shared(index, operand)
+                }))
+            };
+            let originals = group
+                .sites
+                .iter()
+                .enumerate()
+                .filter_map(original)
+                .collect();
+            self.draft.originals.push((InstId(item), originals));
         }
         if !unwinds {
             self.draft.add_attribute("nounwind");
         }
+    }
+
+    /// What a value of the site at `index` is in the shared function.
+    fn in_shared(&self, index: usize, operand: Operand) -> Option<Operand> {
+        let site = self.group.sites[index];
+        let position = operand
+            .inst()
+            .map(|id| site.view(&self.survey.views).position(id));
+        let item = position.and_then(|position| position.checked_sub(site.start));
+        if let Some(item) = item.filter(|&item| item < self.group.length) {
+            return Some(Operand {
+                value: Value::Inst(InstId(item)),
+                ..operand
+            });
+        }
+        let mut columns = self.group.columns.iter().zip(&self.columns);
+        let (column, inside) = columns.find(|(it, _)| it.values[index].value == operand.value)?;
+        Some(Operand {
+            offset: inside.offset + operand.offset - (column.values[index].offset - column.lowest),
+            ..*inside
+        })
     }
 
     /// Where an edge of the first site goes in the copy. `None` is the edge of a `ret`.

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Session;
+use super::{Session, names};
 use crate::error::Result;
 use crate::find::Arrangement;
 use crate::plan::{self, Survey, Uses};
@@ -14,18 +14,17 @@ use crate::snapshot::{Function, Text};
 impl Session<'_> {
     pub(super) fn merge_twins(&mut self, arrangement: Arrangement) -> Result<()> {
         let survey = Survey::new(&self.module, self.policy, arrangement);
-        let uses = Uses::of(&self.module);
+        let uses = self.uses();
         let mut merges = plan::choose_merges(&survey, &uses);
         // Thunks are twins of each other, and merging them would only make more.
         merges.retain(|merge| {
             !self.refused_merges.contains(&merge.members)
                 && self.own_thunk(merge.members[0]).is_none()
         });
-        let drafts: Vec<MergedDraft> = (merges.par_iter().enumerate())
-            .map(|(serial, merge)| {
-                let name = self.name_for(merge.members.iter().copied(), self.names_given + serial);
-                rewrite::merged_function(&survey, merge, name)
-            })
+        let owners = merges.iter().map(|merge| merge.members.clone());
+        let names = names::for_owners(&self.module, owners.collect());
+        let drafts: Vec<MergedDraft> = (merges.par_iter().zip(names))
+            .map(|(merge, name)| rewrite::merged_function(&survey, merge, name))
             .collect();
         let gains = self.measure_merges(&survey, &uses, &drafts)?;
         drop(survey);
@@ -34,17 +33,16 @@ impl Session<'_> {
 
     pub(super) fn merge_near_twins(&mut self, arrangement: Arrangement) -> Result<()> {
         let survey = Survey::new(&self.module, self.policy, arrangement);
-        let uses = Uses::of(&self.module);
+        let uses = self.uses();
         let untried = |pair: [usize; 2]| {
             !self.refused_merges.contains(pair.as_slice())
                 && pair.iter().all(|&member| self.own_thunk(member).is_none())
         };
         let alignments = plan::choose_alignments(&survey, &uses, untried);
-        let drafts: Vec<MergedDraft> = (alignments.par_iter().enumerate())
-            .map(|(serial, alignment)| {
-                let name = self.name_for(alignment.members.into_iter(), self.names_given + serial);
-                rewrite::aligned_function(&survey, alignment, name)
-            })
+        let owners = alignments.iter().map(|alignment| alignment.members.into());
+        let names = names::for_owners(&self.module, owners.collect());
+        let drafts: Vec<MergedDraft> = (alignments.par_iter().zip(names))
+            .map(|(alignment, name)| rewrite::aligned_function(&survey, alignment, name))
             .collect();
         let mut gains = self.measure_merges(&survey, &uses, &drafts)?;
         for (gain, alignment) in gains.iter_mut().zip(alignments).filter(|_| self.measures()) {
@@ -103,7 +101,6 @@ impl Session<'_> {
         drafts: Vec<MergedDraft>,
         gains: Vec<f32>,
     ) -> Result<()> {
-        self.names_given += drafts.len();
         let (paying, losing): (Vec<_>, Vec<_>) = drafts
             .into_iter()
             .zip(gains)
@@ -133,7 +130,6 @@ impl Session<'_> {
                 self.refused_merges.insert(members);
                 continue;
             }
-            shared.install(&mut self.module);
             self.rewrites_left -= 1;
             self.shared.functions += 1;
             self.shared.merged_functions += members.len() as u64;
@@ -141,10 +137,19 @@ impl Session<'_> {
                 .into_iter()
                 .zip(thunks)
                 .for_each(|(member, thunk)| self.replace(member, thunk));
+            shared.install(&mut self.module, &mut self.marker);
         }
         self.warnings
             .extend(faults.into_iter().map(|(_, message)| message));
         Ok(())
+    }
+
+    fn uses(&self) -> Uses {
+        let mut uses = Uses::of(&self.module);
+        if self.options.exact_backtraces {
+            uses.needed_anyway.fill(true);
+        }
+        uses
     }
 
     /// The function as a thunk, if all it does is to call shared code.
@@ -162,7 +167,7 @@ impl Session<'_> {
 
     /// Rewrites the callers of each thunk where that is smaller than keeping it.
     pub(super) fn forward_thunks(&mut self) -> Result<()> {
-        let uses = Uses::of(&self.module);
+        let uses = self.uses();
         let pays = |&index: &usize| {
             let Some(thunk) = self
                 .own_thunk(index)
@@ -203,11 +208,23 @@ impl Session<'_> {
             Some(&self.module.functions[*thunks.get(&name)?])
         })?;
         let refused = |caller: &usize| faults.iter().any(|(function, _)| function == caller);
-        for (caller, function) in callers
+        for (caller, mut function) in callers
             .into_iter()
             .zip(rewritten)
             .filter(|(caller, _)| !refused(caller))
         {
+            for id in function.inst_ids().collect::<Vec<_>>() {
+                let old = &self.module.functions[caller][id];
+                let thunk = old
+                    .callee()
+                    .and_then(|name| self.own_thunk(*thunks.get(&name)?));
+                if let Some((inner, outer)) =
+                    thunk.and_then(|it| it.call.location.zip(old.location))
+                {
+                    function[id].location =
+                        Some(self.marker.forwarded(&mut self.module, inner, outer));
+                }
+            }
             self.replace(caller, function);
         }
         for &thunk in thunks

@@ -8,6 +8,7 @@ mod file_tests;
 #[cfg(test)]
 mod funclet_tests;
 mod functions;
+mod names;
 mod regions;
 #[cfg(test)]
 mod scale_tests;
@@ -20,12 +21,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::check::{self, Fault, Rewrite};
 use crate::error::{Error, Result};
 use crate::find::{Arrangement, LONGEST_ALIGNED, too_long_to_align};
+use crate::gather::exclusion::EXCLUDED;
 use crate::link::Shared;
 use crate::llvm::{OptLevel, TargetSettings};
 use crate::options::Options;
+use crate::origin::Origins;
 use crate::plan::{CostModel, Policy, Refused};
-use crate::rewrite::Frames;
-use crate::snapshot::{Function, Module, Text};
+use crate::rewrite::{Frames, Marker};
+use crate::snapshot::{Function, Module, Text, text};
 
 /// What LLVM does to each function afterwards. None of it inlines.
 const FUNCTION_CLEAN_UP: &str = "function(sroa,early-cse,tailcallelim)";
@@ -38,6 +41,7 @@ pub fn clean_up() -> String {
 pub struct Outcome {
     pub ir: String,
     pub shared: Shared,
+    pub origins: Origins,
     pub warnings: Vec<String>,
     /// What was not tried, because it is past a limit.
     pub skipped: Option<String>,
@@ -57,8 +61,13 @@ pub fn run_with(
     target: &TargetSettings,
     checker: Checker,
 ) -> Result<Outcome> {
-    let module = Module::parse(ir).map_err(|error| Error::Internal(error.to_string()))?;
-    let frames = Frames::of(&module);
+    let mut module = Module::parse(ir).map_err(|error| Error::Internal(error.to_string()))?;
+    let frames = Frames::of(&module, options.exact_backtraces);
+    for index in (0..module.functions.len()).filter(|&index| frames.forbids(index)) {
+        // The function is printed from its source, so the mark stays in the snapshot.
+        let attributes = &mut module.functions[index].header.attributes;
+        *attributes = text(&format!("{attributes} \"{EXCLUDED}\""));
+    }
     let everything = options.share_everything;
     let for_speed = matches!(target.opt_level, OptLevel::O2 | OptLevel::O3);
     let functions = module.functions.iter();
@@ -79,7 +88,7 @@ pub fn run_with(
         refused: Refused::default(),
         refused_merges: FxHashSet::default(),
         rewrites_left: options.rewrite_limit.unwrap_or(usize::MAX),
-        names_given: 0,
+        marker: Marker::default(),
         shared: Shared::default(),
         warnings: Vec::new(),
     };
@@ -89,6 +98,7 @@ pub fn run_with(
     Ok(Outcome {
         ir: session.module.print(),
         shared: session.shared,
+        origins: session.marker.origins,
         warnings: session.warnings,
         skipped,
     })
@@ -108,7 +118,7 @@ struct Session<'a> {
     refused: Refused,
     refused_merges: FxHashSet<Vec<usize>>,
     rewrites_left: usize,
-    names_given: usize,
+    marker: Marker,
     shared: Shared,
     warnings: Vec<String>,
 }
@@ -213,9 +223,9 @@ impl Session<'_> {
             inlined: &|name| inlined(name),
         });
         let describe = |(index, fault): (usize, Fault)| {
-            let name = rustc_demangle::demangle(self.module.functions[index].symbol());
+            let name = crate::names::demangled(self.module.functions[index].symbol());
             let message = format!(
-                "the checker refused a rewrite of `{name:#}`, which is left as it was: {fault}"
+                "the checker refused a rewrite of `{name}`, which is left as it was: {fault}"
             );
             (index, message)
         };
@@ -230,41 +240,5 @@ impl Session<'_> {
         function.locate_calls(&mut self.module);
         self.module.functions[index] = function;
         self.sizes.remove(&index);
-    }
-
-    /// A name for code shared by `owners`: the path that they have in common, and a number.
-    fn name_for(&self, owners: impl Iterator<Item = usize>, serial: usize) -> Text {
-        let path = |owner: usize| {
-            let symbol = self.module.functions[owner].symbol();
-            format!(
-                "{:#}",
-                rustc_demangle::demangle(symbol.split(".shared.").next().unwrap_or(symbol))
-            )
-        };
-        let paths: Vec<String> = owners.take(16).map(path).collect();
-        let mut common: Vec<&str> = paths[0].split("::").collect();
-        for path in &paths {
-            common.truncate(
-                common
-                    .iter()
-                    .zip(path.split("::"))
-                    .take_while(|(a, b)| **a == *b)
-                    .count(),
-            );
-        }
-        let stem: String = common
-            .join(".")
-            .chars()
-            .filter(|&c| c.is_ascii_alphanumeric() || "._".contains(c))
-            .take(80)
-            .collect();
-        self.module.fresh_name(
-            if stem.starts_with(|c: char| c.is_ascii_alphabetic()) {
-                &stem
-            } else {
-                "outline"
-            },
-            serial,
-        )
     }
 }

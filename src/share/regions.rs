@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Session;
+use super::{Session, names};
 use crate::error::Result;
 use crate::find::{Arrangement, Site};
 use crate::plan::{self, Group, Refused, Survey};
@@ -77,7 +77,6 @@ impl Session<'_> {
         self.sizes.extend(sizes);
         self.refused.extend(refused);
         self.warnings.extend(warnings);
-        self.names_given += attempt.groups.len();
         self.rewrites_left -= attempt.groups.len();
         self.shared.functions += attempt.groups.len() as u64;
         self.shared.sites += attempt
@@ -85,26 +84,20 @@ impl Session<'_> {
             .iter()
             .map(|group| group.sites.len() as u64)
             .sum::<u64>();
-        attempt
-            .overall
-            .into_iter()
-            .for_each(|draft| _ = draft.install(&mut self.module));
-        attempt
-            .callers
-            .into_iter()
-            .for_each(|(index, function)| self.replace(index, function));
+        for (index, function) in attempt.callers {
+            self.replace(index, function);
+        }
+        for draft in attempt.overall {
+            draft.install(&mut self.module, &mut self.marker);
+        }
         Ok(())
     }
 
     fn attempt(&self, survey: &Survey, groups: Vec<Group>) -> Attempt {
-        let overall: Vec<Draft> = (groups.par_iter().enumerate())
-            .map(|(serial, group)| {
-                let name = self.name_for(
-                    group.sites.iter().map(|site| site.function as usize),
-                    self.names_given + serial,
-                );
-                rewrite::overall_function(survey, group, name)
-            })
+        let owners = |group: &Group| group.sites.iter().map(|it| it.function as usize).collect();
+        let names = names::for_owners(&self.module, groups.iter().map(owners).collect());
+        let overall: Vec<Draft> = (groups.par_iter().zip(names))
+            .map(|(group, name)| rewrite::overall_function(survey, group, name))
             .collect();
         let mut calls: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         for (group, draft) in groups.iter().zip(&overall) {

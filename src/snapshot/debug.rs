@@ -1,6 +1,7 @@
 //! Numbered metadata: reading source positions, and adding the nodes that new functions need.
 
 use std::fmt;
+use std::iter::successors;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -120,16 +121,70 @@ impl Module {
         Node::parse(self.field(node, name)?)
     }
 
-    pub fn source_line(&self, location: Node) -> Option<SourceLine> {
-        let number = |name| {
-            self.field(location, name)
-                .and_then(|digits| digits.parse().ok())
+    /// The value of a field that is a string.
+    pub fn string_field(&self, node: Node, name: &str) -> Option<String> {
+        let escaped = self
+            .field(node, name)?
+            .trim_matches('"')
+            .replace("\\\\", "\\5C");
+        let mut bytes = Vec::new();
+        for (place, part) in escaped.split('\\').enumerate() {
+            let (digits, plain) = part.split_at_checked(if place == 0 { 0 } else { 2 })?;
+            bytes.extend(
+                u8::from_str_radix(digits, 16)
+                    .into_iter()
+                    .chain(plain.bytes()),
+            );
+        }
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// A location, and those of the calls that it is inlined at, outermost first.
+    pub fn inline_chain(&self, location: Node) -> Vec<Node> {
+        let outwards = successors(Some(location), |&at| self.node_field(at, "inlinedAt"));
+        let mut chain: Vec<Node> = outwards.collect();
+        chain.reverse();
+        chain
+    }
+
+    /// The scope of a location, a block or a variable.
+    pub fn scope(&self, node: Node) -> Node {
+        self.node_field(node, "scope").unwrap_or(node)
+    }
+
+    /// The subprogram that a location or scope is in.
+    pub fn subprogram(&self, node: Node) -> Node {
+        self.outwards(node, |kind| kind == "!DISubprogram")
+    }
+
+    /// A scope without the nodes that only give it another file or discriminator.
+    pub fn block_of(&self, scope: Node) -> Node {
+        self.outwards(scope, |kind| kind != "!DILexicalBlockFile")
+    }
+
+    fn outwards(&self, node: Node, is_wanted: impl Fn(&str) -> bool) -> Node {
+        let kind = |at| {
+            self.node(at)
+                .trim_start_matches("distinct ")
+                .split('(')
+                .next()
         };
-        Some(SourceLine {
-            file: self.node_field(self.node_field(location, "scope")?, "file")?,
-            line: number("line").filter(|&line| line != 0)?,
-            column: number("column").unwrap_or(0),
-        })
+        let mut scopes = successors(Some(node), |&at| self.node_field(at, "scope"));
+        scopes
+            .find(|&at| kind(at).is_some_and(&is_wanted))
+            .unwrap_or(node)
+    }
+
+    /// A node's line and column. One that it lacks is zero.
+    pub fn position(&self, node: Node) -> [u32; 2] {
+        let number = |name| self.field(node, name)?.parse().ok();
+        ["line", "column"].map(|name| number(name).unwrap_or(0))
+    }
+
+    pub fn source_line(&self, location: Node) -> Option<SourceLine> {
+        let [line, column] = self.position(location);
+        let file = self.node_field(self.scope(location), "file")?;
+        (line != 0).then_some(SourceLine { file, line, column })
     }
 
     /// The weights of a `!prof` attachment among `metadata`, one for each successor.
@@ -148,11 +203,11 @@ impl Module {
         )
     }
 
-    /// A name that no global has: `stem`, then `.shared.` and a number.
-    pub fn fresh_name(&self, stem: &str, serial: usize) -> Text {
+    /// A name that no global has: `stem`, then `.shared.` and the first free number from `serial` on.
+    pub fn fresh_name(&self, stem: &str, serial: usize) -> (Text, usize) {
         (serial..)
-            .map(|serial| text(&format!("@\"{stem}.shared.{serial}\"")))
-            .find(|name| {
+            .map(|serial| (text(&format!("@\"{stem}.shared.{serial}\"")), serial))
+            .find(|(name, _)| {
                 let bare = text(&name.replace('"', ""));
                 [name, &bare].iter().all(|name| {
                     !self.by_name.contains_key(name) && !self.variables.contains_key(name)

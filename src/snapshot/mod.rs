@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use ustr::{Ustr as Text, ustr as text};
 
 pub use cfg::Cfg;
-pub use debug::{DebugInfo, Node, SourceLine};
+pub use debug::{DebugInfo, Node};
 pub use function::{Block, BlockId, Function, Header, InstId, Param};
 pub use instruction::{Call, Flags, Inst, Kind, Operand, Record, Value};
 pub use parse::{globals_in, words};

@@ -128,7 +128,7 @@ fn reader(function: Global<'_>, word: usize) -> Option<Parameter<'_>> {
         && function.is_local()
         && function.has_attribute("noreturn")
         && function.has_attribute("nounwind");
-    let path = || format!("{:#}", rustc_demangle::demangle(&function.name()));
+    let path = || crate::names::demangled(&function.name());
     let last = function.parameters().last()?;
     (lasts
         && READERS.contains(&&*path())

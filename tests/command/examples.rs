@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use crate::board;
-use crate::support::{Project, loaded_bytes};
+use crate::support::{Call, Project, loaded_bytes};
 
 fn check(project: Project, args: &str) {
     let stock = project.stock("build").words(args).executable();
@@ -49,10 +49,14 @@ fn small_firmware() {
 }
 
 #[test]
-#[ignore = "compiles the example's many dependencies twice"]
-fn firmware() {
-    check(
-        Project::at("examples/firmware"),
-        "--locked --bin logger --target thumbv7em-none-eabihf",
+fn firmware_that_overflows_its_flash_in_a_stock_build_fits() {
+    let (project, args) = (Project::at("examples/firmware"), "--locked --bin display");
+    let small = |call: Call| call.words(args).words("--features small-flash");
+    small(project.stock("build")).fails_with("will not fit in region 'FLASH'");
+    let expected = project.stock("run").words(args).succeeds();
+    let actual = small(project.outline("run")).succeeds();
+    assert_eq!(
+        actual.shares().never_says("warning").stdout,
+        expected.stdout
     );
 }

@@ -5,8 +5,11 @@ mod support;
 
 mod arguments;
 mod board;
+mod constant_time;
 mod debugging;
 mod examples;
+mod exclusion;
+mod exec;
 mod failures;
 mod freshness;
 mod locations;
@@ -16,4 +19,6 @@ mod refusals;
 mod replay;
 mod settings;
 mod size;
+mod stack;
+mod static_library;
 mod targets;

@@ -48,14 +48,12 @@ fn a_broken_manifest_gets_cargos_own_message() {
 }
 
 #[test]
-fn libraries_that_would_hold_bitcode_are_refused() {
-    for (kind, file) in [("staticlib", "libapp.a"), ("dylib", "libapp.so")] {
-        let project = library(kind, &format!("'{kind}', 'rlib'"));
-        let message = format!("`app` is a `{kind}`, which cargo outline does not support");
-        project.outline("build").fails_with(&message);
-        let found = project.call("find").words("target -name").arg(file);
-        assert_eq!(found.succeeds().stdout, "");
-    }
+fn a_library_that_would_hold_bitcode_is_refused() {
+    let project = library("dylib", "'dylib', 'rlib'");
+    let message = "`app` is a `dylib`, which cargo outline does not support";
+    project.outline("build").fails_with(message);
+    let found = project.call("find").words("target -name libapp.so");
+    assert_eq!(found.succeeds().stdout, "");
 }
 
 #[test]

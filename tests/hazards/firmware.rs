@@ -5,9 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use object::read::elf::{ElfFile32, Rel, Rela, SectionHeader};
+use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
+use crate::support::image::code_in_ram;
 use crate::support::{Project, loaded_bytes};
 
 const TARGETS: [&str; 4] = [
@@ -129,47 +130,11 @@ fn the_vector_table_holds_the_same_handlers() {
 }
 
 #[test]
-fn code_in_ram_refers_to_nothing_outside_itself() {
-    let seen = same_as_stock(|file| {
-        let function = file.symbol_by_name("in_ram").unwrap();
-        let start = function.address() & !1;
-        let section = file
-            .section_by_index(function.section_index().unwrap())
-            .unwrap();
-        let mut places = Vec::new();
-        for header in file
-            .elf_section_table()
-            .iter()
-            .filter(|header| header.info_link(file.endian()) == section.index())
-        {
-            let (endian, data) = (file.endian(), file.data());
-            places.extend(
-                header
-                    .rel(endian, data)
-                    .unwrap()
-                    .iter()
-                    .flat_map(|table| table.0)
-                    .map(|entry| entry.r_offset(endian)),
-            );
-            places.extend(
-                header
-                    .rela(endian, data)
-                    .unwrap()
-                    .iter()
-                    .flat_map(|table| table.0)
-                    .map(|entry| entry.r_offset(endian)),
-            );
-        }
-        let inside = places
-            .iter()
-            .filter(|&&place| (start..start + function.size()).contains(&place.into()));
-        (section.name().unwrap().to_owned(), inside.count())
-    });
-    assert!(
-        seen.iter()
-            .all(|(section, relocations)| section == ".data" && *relocations == 0),
-        "{seen:?}"
-    );
+fn code_in_ram_refers_to_nothing_outside_ram() {
+    for (functions, outside) in same_as_stock(code_in_ram) {
+        assert!(functions.contains("in_ram") && functions.contains("firmware::helper_in_ram"));
+        assert_eq!(outside, [].into());
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Whole programs of the kinds that link-time tools break, compared with their stock builds, and
 //! links that must fail well.
 
+mod boards;
 mod failure;
 mod firmware;
 mod hosted;

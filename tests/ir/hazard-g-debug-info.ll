@@ -67,7 +67,7 @@ define i32 @b(i32 %x, i32 %y, ptr %p) {
 ; case: the call to shared regions is in the inline frame that all the moved calls are in
 ; only: regions
 ; share: @a @b
-; line @a: 10
+; line @a: 11
 define void @a(i32 %x, ptr %p) !dbg !4 {
   store volatile i32 %x, ptr %p
   call void @touch_a(ptr %p), !dbg !41

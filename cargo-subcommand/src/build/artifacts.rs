@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use cargo_metadata::camino::Utf8PathBuf;
 use cargo_metadata::{Artifact, CrateType, Message};
 
 use crate::cli::CargoArgs;
@@ -16,7 +17,7 @@ pub struct Relay {
     user_wants_json: bool,
 }
 
-/// The programs and shared libraries of a build.
+/// The programs and native libraries of a build.
 pub struct Built {
     files: Vec<PathBuf>,
 }
@@ -50,7 +51,7 @@ impl Relay {
                 io::stdout().write_all(&[&line[..], b"\n"].concat())?;
             }
             if let Some(Message::CompilerArtifact(artifact)) = message {
-                files.extend(linked_file(artifact));
+                files.extend(linked_files(artifact));
             }
         }
         files.sort();
@@ -63,7 +64,7 @@ impl Built {
         ensure!(
             !self.files.is_empty(),
             "this build links no program, so nothing was outlined: its libraries hold only LLVM \
-             bitcode\nBuild a binary, an example, a test or a `cdylib` that uses them."
+             bitcode\nBuild a binary, an example, a test, a `cdylib` or a `staticlib` that uses them."
         );
         let here = env::current_dir()?;
         for file in &self.files {
@@ -77,9 +78,19 @@ impl Built {
     }
 }
 
-fn linked_file(artifact: Artifact) -> Option<PathBuf> {
-    let is_cdylib = artifact.target.crate_types.contains(&CrateType::CDyLib);
-    let mut files = artifact.filenames.into_iter();
-    let library = files.find(|file| is_cdylib && file.extension() == Some("so"));
-    artifact.executable.or(library).map(PathBuf::from)
+fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {
+    let is_library = move |file: &Utf8PathBuf| {
+        let has = |kind| artifact.target.crate_types.contains(&kind);
+        // Cargo lifts a selected package's archive out of `deps`, and no other.
+        let is_selected = file
+            .parent()
+            .is_some_and(|folder| !folder.ends_with("deps"));
+        match file.extension() {
+            Some("so") => has(CrateType::CDyLib),
+            Some("a") => has(CrateType::StaticLib) && is_selected,
+            _ => false,
+        }
+    };
+    let libraries = artifact.filenames.into_iter().filter(is_library);
+    libraries.chain(artifact.executable).map(PathBuf::from)
 }

@@ -1,4 +1,4 @@
-//! `cargo outline build`, `run` and `test`: checks the set-up, then has cargo do the work.
+//! `cargo outline build`, `run`, `test` and `exec`: checks the set-up, then has cargo do the work.
 
 mod artifacts;
 mod cargo;
@@ -10,7 +10,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Metadata;
 use outline::Options;
 
@@ -53,10 +53,14 @@ pub fn run(command: &CargoCommand) -> Result<ExitCode> {
         }) => terminal::summary(name, &target, &summary, verbosity),
     })?;
 
-    let mut args = cargo_args(&command.cargo_args, &session, &folders);
-    let relay = (verb == Verb::Build).then(|| artifacts::Relay::new(&mut args));
-    let mut process = cargo.command();
-    process.arg(verb.name()).args(args.spell());
+    let (mut process, mut relay) = (cargo.command(), None);
+    if verb == Verb::Exec {
+        process = users_command(&command.cargo_args, &cargo, &session, &folders)?;
+    } else {
+        let mut args = cargo_args(&command.cargo_args, &session, &folders);
+        relay = (verb == Verb::Build).then(|| artifacts::Relay::new(&mut args));
+        process.arg(verb.name()).args(args.spell());
+    }
     stand_in(&mut process, &session, verb)?;
     if relay.is_some() {
         process.stdout(Stdio::piped());
@@ -179,6 +183,7 @@ fn plan_session(
             .unwrap_or(&folders.target_dir)
             .clone(),
         scratch_dir: path::absolute(scratch_dir)?,
+        is_exec: command.verb == Verb::Exec,
         jobs: jobs.and_then(|jobs| jobs.to_str()?.parse().ok()),
     })
 }
@@ -232,6 +237,48 @@ fn cargo_args(typed: &CargoArgs, session: &Session, folders: &Folders) -> CargoA
     args
 }
 
+/// The command of `exec`, with variables that do for its cargo what [`cargo_args`] does for ours.
+fn users_command(
+    args: &CargoArgs,
+    cargo: &Cargo,
+    session: &Session,
+    folders: &Folders,
+) -> Result<Command> {
+    const FLAGS: [&str; 6] = [
+        "--color",
+        "--manifest-path",
+        "--quiet",
+        "--target",
+        "--target-dir",
+        "--verbose",
+    ];
+    if let Some(flag) = args.other_than(&FLAGS) {
+        bail!("`exec` does not take `{flag}`: give it to the command, after `--`");
+    }
+    let (program, rest) = (args.words().split_first())
+        .context("`exec` needs a command, as in `cargo outline exec -- cargo size --release`")?;
+    let mut command = Command::new(program);
+    command
+        .args(rest)
+        .env("CARGO_TARGET_DIR", &folders.target_dir);
+    command.envs(
+        folders
+            .build_dir
+            .iter()
+            .map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)),
+    );
+    if args.has("--target") || cargo.targets()?.is_empty() {
+        ensure!(session.targets.len() == 1, "`exec` takes one `--target`");
+        command.envs(
+            session
+                .targets
+                .iter()
+                .map(|target| ("CARGO_BUILD_TARGET", target)),
+        );
+    }
+    Ok(command)
+}
+
 /// Puts this binary between `cargo` and the compilers.
 fn stand_in(cargo: &mut Command, session: &Session, verb: Verb) -> Result<()> {
     cargo
@@ -240,7 +287,7 @@ fn stand_in(cargo: &mut Command, session: &Session, verb: Verb) -> Result<()> {
         .env(FINGERPRINT_VARIABLE, &session.fingerprint)
         .env(NATIVE_CRATES_VARIABLE, session.native_crates())
         .env_remove(crate::wrapper::BUILD_SCRIPT_VARIABLE);
-    if verb == Verb::Test {
+    if matches!(verb, Verb::Test | Verb::Exec) {
         symlink(&session.tool, session.rustdoc_stand_in())?;
         cargo.env("RUSTDOC", session.rustdoc_stand_in());
     }

@@ -67,7 +67,7 @@ impl CargoArgs {
         let mut args = args.into_iter().peekable();
         while let Some(arg) = args.next() {
             if !is_flag(&arg) {
-                let is_last_option = arg == "--" || verb == Verb::Run;
+                let is_last_option = arg == "--" || matches!(verb, Verb::Run | Verb::Exec);
                 rest.push(arg);
                 if is_last_option {
                     rest.extend(&mut args);
@@ -109,6 +109,17 @@ impl CargoArgs {
             .filter(is_named)
             .map(Flag::spell)
             .collect()
+    }
+
+    /// The first flag that has none of these names.
+    pub fn other_than(&self, names: &[&str]) -> Option<&str> {
+        let mut all = self.flags.iter().map(|flag| flag.name.as_str());
+        all.find(|name| !names.contains(name))
+    }
+
+    /// What follows the flags.
+    pub fn words(&self) -> &[OsString] {
+        self.rest.strip_prefix(&["--".into()]).unwrap_or(&self.rest)
     }
 
     pub fn push(&mut self, name: &str, value: impl Into<OsString>) {

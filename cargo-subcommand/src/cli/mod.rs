@@ -12,9 +12,14 @@ use outline::Options;
 
 pub use cargo_args::CargoArgs;
 
+use crate::addr2line::hexadecimal;
+
 const CARGO_ARGS_HELP: &str = "Every other argument is cargo's own, such as `-p`, `--bin`, \
     `--features` and `--target`: see `cargo help COMMAND`. The profile is `release` unless \
     `--profile` names another.";
+
+const EXEC_HELP: &str = "It also takes cargo's `--manifest-path`, `--target`, `--target-dir`, `-q` \
+    and `-v`. The command chooses the profile, so it may need `--release`.";
 
 /// A stand-in for `cargo build --release` that shares similar code across crates.
 #[derive(Parser)]
@@ -30,6 +35,11 @@ enum Cli {
     /// Build the tests, and run them
     #[command(visible_alias = "t", after_help = CARGO_ARGS_HELP)]
     Test(BuildFlags),
+    /// Run a command that starts cargo itself, such as `cargo objcopy`, and outline what it builds
+    #[command(override_usage = "cargo outline exec [OPTIONS] -- COMMAND...", after_help = EXEC_HELP)]
+    Exec(BuildFlags),
+    /// Print the function, file and line of each address of a crash or backtrace
+    Addr2line(AddressFlags),
     /// Repeat a link that `--save-link` saved, perhaps with other options
     Replay(ReplayFlags),
 }
@@ -37,6 +47,7 @@ enum Cli {
 pub enum Invocation {
     Cargo(CargoCommand),
     Replay(ReplayFlags),
+    Addr2line(AddressFlags),
 }
 
 /// A cargo command that links with this tool.
@@ -51,6 +62,7 @@ pub enum Verb {
     Build,
     Run,
     Test,
+    Exec,
 }
 
 #[derive(Args)]
@@ -75,6 +87,22 @@ pub struct ReplayFlags {
     pub verbose: bool,
     #[command(flatten)]
     pub options: OptionFlags,
+}
+
+#[derive(Args)]
+pub struct AddressFlags {
+    /// The program, or the file that holds its debug info
+    #[arg(short = 'e', long = "exe", value_name = "FILE")]
+    pub program: PathBuf,
+    /// The program counter, then each return address [default: each `0x` number on standard input]
+    #[arg(value_name = "ADDRESS", value_parser = hexadecimal)]
+    pub addresses: Vec<u64>,
+    /// The first is a return address too, as in a panic's backtrace
+    #[arg(long)]
+    pub returns: bool,
+    /// Where a position-independent program was loaded
+    #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = hexadecimal)]
+    pub base: u64,
 }
 
 /// The strongest layer of options.
@@ -110,6 +138,8 @@ pub fn parse(mut args: Vec<OsString>) -> Invocation {
         Cli::Build(flags) => (Verb::Build, flags),
         Cli::Run(flags) => (Verb::Run, flags),
         Cli::Test(flags) => (Verb::Test, flags),
+        Cli::Exec(flags) => (Verb::Exec, flags),
+        Cli::Addr2line(flags) => return Invocation::Addr2line(flags),
         Cli::Replay(flags) => return Invocation::Replay(flags),
     };
     Invocation::Cargo(CargoCommand {
@@ -121,7 +151,7 @@ pub fn parse(mut args: Vec<OsString>) -> Invocation {
 
 impl Verb {
     fn named(name: &str) -> Option<Self> {
-        let all = [Self::Build, Self::Run, Self::Test];
+        let all = [Self::Build, Self::Run, Self::Test, Self::Exec];
         all.into_iter().find(|verb| verb.name() == name)
     }
 
@@ -130,6 +160,7 @@ impl Verb {
             Self::Build => "build",
             Self::Run => "run",
             Self::Test => "test",
+            Self::Exec => "exec",
         }
     }
 }

@@ -90,6 +90,10 @@ impl Arguments {
         self.value("--crate-name").unwrap_or("main")
     }
 
+    pub fn out_dir(&self) -> &Path {
+        Path::new(self.value("--out-dir").unwrap_or_default())
+    }
+
     /// Starts the name of each output, and differs for every unit of a build.
     pub fn file_stem(&self) -> String {
         [

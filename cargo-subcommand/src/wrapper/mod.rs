@@ -5,12 +5,12 @@ mod diagnostics;
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use outline::LinkRequest;
 
 use self::arguments::{Arguments, Output};
@@ -42,7 +42,15 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
 
     let ours = Arguments::read(&args).filter(|arguments| {
         let out_dir = arguments.value("--out-dir");
-        out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)))
+        let is_ours =
+            out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)));
+        if session.is_exec && !is_ours && is_selected_program(arguments) {
+            let name = arguments.crate_name();
+            let advice = "Give `--target-dir` to `cargo outline exec`, and not to the command.";
+            let text = format!("`{name}` is not outlined: it is built in another folder\n{advice}");
+            diagnostics::warning(arguments, &text);
+        }
+        is_ours
     });
     let Some(arguments) = ours else {
         command.args(args);
@@ -89,26 +97,74 @@ fn is_of_program(session: &Session, arguments: &Arguments, folder: &Path) -> boo
         && (is_cargos_own || env::var_os(BUILD_SCRIPT_VARIABLE).is_none())
 }
 
+fn is_selected_program(arguments: &Arguments) -> bool {
+    env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
+        && env::var_os(BUILD_SCRIPT_VARIABLE).is_none()
+        && arguments.value("--target").is_some()
+        && arguments.value("--crate-type") == Some("bin")
+}
+
 fn compile(session: &Session, mut rustc: Command, arguments: &Arguments) -> Result<ExitCode> {
-    if !is_linked(arguments)? {
-        let status = run_compiler(session, &mut rustc, arguments, None)?;
-        if status.success() {
-            depend_on(NATIVE_CRATES_VARIABLE, &session.native_crates(), arguments)?;
-        }
+    let products = Products::of(arguments)?;
+    let mut job = job(session, arguments)?;
+    let save_to = |suffix| {
+        Some(
+            session
+                .save_dir
+                .as_ref()?
+                .join(arguments.file_stem() + suffix),
+        )
+    };
+    let status = if products.is_linked {
+        job.save_to = save_to("");
+        tune_allocator(&mut rustc);
+        conclude(
+            session,
+            arguments,
+            &job,
+            link(session, &mut rustc, arguments, &job)?,
+        )?
+    } else {
+        run_compiler(session, &mut rustc, arguments, None)?
+    };
+    if !status.success() {
         return exit::like(status);
     }
-    let mut job = job(session, arguments)?;
-    job.save_to = session
-        .save_dir
-        .as_ref()
-        .map(|folder| folder.join(arguments.file_stem()));
+    if let Some(archive) = &products.archive {
+        (job.save_to, job.request.static_library) = (save_to(".a"), true);
+        let status = conclude(
+            session,
+            arguments,
+            &job,
+            rebuild_archive(session, archive, &job)?,
+        )?;
+        if !status.success() {
+            return exit::like(status);
+        }
+    }
+    match products.is_linked || products.archive.is_some() {
+        true => depend_on(FINGERPRINT_VARIABLE, &session.fingerprint, arguments)?,
+        false => depend_on(NATIVE_CRATES_VARIABLE, &session.native_crates(), arguments)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn tune_allocator(command: &mut Command) {
     // A later setting wins, so the user's own come last.
     let mut tunables = OsString::from(MALLOC_TUNABLES);
     if let Some(own) = env::var_os(TUNABLES_VARIABLE).filter(|own| !own.is_empty()) {
         tunables.extend([":".into(), own]);
     }
-    rustc.env(TUNABLES_VARIABLE, tunables);
-    let outcome = link(session, &mut rustc, arguments, &job)?;
+    command.env(TUNABLES_VARIABLE, tunables);
+}
+
+/// Tells the user how a link went.
+fn conclude(
+    session: &Session,
+    arguments: &Arguments,
+    job: &Job,
+    outcome: Outcome,
+) -> Result<ExitStatus> {
     for warning in &outcome.warnings {
         diagnostics::warning(arguments, warning);
     }
@@ -116,45 +172,84 @@ fn compile(session: &Session, mut rustc: Command, arguments: &Arguments) -> Resu
         if let Some(failure) = &outcome.failure {
             diagnostics::error(arguments, failure);
         }
-        return exit::like(outcome.status);
-    }
-    depend_on(FINGERPRINT_VARIABLE, &session.fingerprint, arguments)?;
-    if let Some(summary) = outcome.summary {
+    } else if let Some(summary) = outcome.summary {
         let linked = Linked {
-            name: job.name,
-            target: job.request.target,
+            name: job.name.clone(),
+            target: job.request.target.clone(),
             summary,
         };
         session.remember(&linked)?;
         // The summary is a courtesy: the command that would show it may be gone.
         _ = Notice::Linked(linked).send(&session.socket());
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(outcome.status)
 }
 
-/// Whether rustc runs a linker for this crate. Refuses what would hand bitcode to another tool.
-fn is_linked(arguments: &Arguments) -> Result<bool> {
-    let types: Vec<_> = (arguments
-        .values("--crate-type")
-        .flat_map(|list| list.split(',')))
-    .collect();
-    let has = |name| types.contains(&name);
-    let name = arguments.crate_name();
-    ensure!(
-        !has("dylib"),
-        "`{name}` is a `dylib`, which cargo outline does not support: use `cdylib` or `rlib`"
-    );
-    // Of a dependency that offers both, only the rlib is used.
-    let is_dependency =
-        env::var_os("CARGO_PRIMARY_PACKAGE").is_none() && (has("lib") || has("rlib"));
-    if has("staticlib") && !is_dependency {
-        bail!(
-            "`{name}` is a `staticlib`, which cargo outline does not support: rustc runs no linker \
-             for it, so it would hold LLVM bitcode\nBuild it with plain cargo."
+/// What a compilation makes for use outside Rust.
+struct Products {
+    /// rustc runs a linker.
+    is_linked: bool,
+    /// A `staticlib`, which rustc leaves full of bitcode.
+    archive: Option<PathBuf>,
+}
+
+impl Products {
+    /// Refuses what would hand bitcode to another tool.
+    fn of(arguments: &Arguments) -> Result<Self> {
+        let lists = arguments.values("--crate-type");
+        let types: Vec<_> = lists.flat_map(|list| list.split(',')).collect();
+        let has = |name| types.contains(&name);
+        ensure!(
+            !has("dylib"),
+            "`{}` is a `dylib`, which cargo outline does not support: use `cdylib` or `rlib`",
+            arguments.crate_name()
         );
+        // `cargo check` asks only for metadata.
+        let mut outputs = arguments.values("--emit").flat_map(|list| list.split(','));
+        let has_code = outputs.any(|output| output == "link");
+        // Of a dependency that offers both, only the rlib is used.
+        let is_dependency =
+            env::var_os("CARGO_PRIMARY_PACKAGE").is_none() && (has("lib") || has("rlib"));
+        let archive = || {
+            arguments
+                .out_dir()
+                .join(format!("lib{}.a", arguments.file_stem()))
+        };
+        Ok(Self {
+            // A test without the harness names no crate type.
+            is_linked: has_code && (types.is_empty() || has("bin") || has("cdylib")),
+            archive: (has_code && has("staticlib") && !is_dependency).then(archive),
+        })
     }
-    // A test without the harness names no crate type.
-    Ok(types.is_empty() || has("bin") || has("cdylib"))
+}
+
+/// Runs the stand-in as rustc would have. The archive is moved away first, so that a link which is
+/// killed leaves no bitcode under its name.
+fn rebuild_archive(session: &Session, archive: &Path, job: &Job) -> Result<Outcome> {
+    let bitcode = tempfile::TempPath::try_from_path(archive.with_extension("bitcode.a"))?;
+    fs::rename(archive, &bitcode)
+        .with_context(|| format!("cannot move `{}`", archive.display()))?;
+    let stand_in = job.install(&session.scratch_dir)?;
+    let mut command = Command::new(&stand_in.program);
+    command.arg("-o").arg(archive).arg(&bitcode);
+    tune_allocator(&mut command);
+    bound_threads(session, &mut command);
+    let output = command
+        .output()
+        .with_context(|| exit::cannot_start(&command))?;
+    let outcome = stand_in.outcome(output.status)?;
+    if !output.status.success() {
+        io::stderr().write_all(&output.stderr)?;
+    }
+    Ok(outcome)
+}
+
+fn bound_threads(session: &Session, command: &mut Command) {
+    if let Some(jobs) = session.jobs
+        && env::var_os("RAYON_NUM_THREADS").is_none()
+    {
+        command.env("RAYON_NUM_THREADS", jobs.to_string());
+    }
 }
 
 fn job(session: &Session, arguments: &Arguments) -> Result<Job> {
@@ -184,11 +279,7 @@ fn link(
     job: &Job,
 ) -> Result<Outcome> {
     let stand_in = job.install(&session.scratch_dir)?;
-    if let Some(jobs) = session.jobs
-        && env::var_os("RAYON_NUM_THREADS").is_none()
-    {
-        compiler.env("RAYON_NUM_THREADS", jobs.to_string());
-    }
+    bound_threads(session, compiler);
     let status = run_compiler(session, compiler, arguments, Some(&stand_in.program))?;
     stand_in.outcome(status)
 }
@@ -241,8 +332,9 @@ fn real_linker(arguments: &Arguments, target: &str) -> PathBuf {
 /// Cargo reads rustc's list of dependencies after this process ends, and compares each variable
 /// in it on the next build. So new options rebuild only the crates that they bear on.
 fn depend_on(variable: &str, value: &str, arguments: &Arguments) -> Result<()> {
-    let out_dir = Path::new(arguments.value("--out-dir").unwrap_or_default());
-    let path = out_dir.join(format!("{}.d", arguments.file_stem()));
+    let path = arguments
+        .out_dir()
+        .join(format!("{}.d", arguments.file_stem()));
     let line = format!("\n# env-dep:{variable}={value}\n");
     let file = OpenOptions::new().append(true).open(&path);
     file.and_then(|mut file| file.write_all(line.as_bytes()))

@@ -120,6 +120,8 @@ impl Sample {
             goal: self.goal,
             time_weight: 1.0,
             rewrite_limit: self.limit,
+            exact_backtraces: false,
+            origins: &Default::default(),
             assemble: &|text| machine.assemble(text),
         })
     }

@@ -9,7 +9,7 @@ pub const GREETING: &str = "scaled=42";
 
 pub const RUSTFLAGS: &str = "rustflags = ['-Clink-arg=-Tlink.x']";
 
-const QEMU_FLAGS: &str = "-nographic -monitor none -serial none -chardev stdio,id=console \
+pub const QEMU_FLAGS: &str = "-nographic -monitor none -serial none -chardev stdio,id=console \
                           -semihosting-config enable=on,chardev=console -kernel";
 
 const LINKER_SCRIPT: &str = "
@@ -48,12 +48,16 @@ pub fn memory(flash: u32, flash_length: &str, ram: u32) -> String {
     )
 }
 
-/// Cargo's configuration, with more lines for its `[build]` and `[target]` tables.
-pub fn config(target: &str, build: &str, of_target: &str) -> String {
-    let qemu = match target.starts_with("riscv") {
+pub fn qemu(target: &str) -> &'static str {
+    match target.starts_with("riscv") {
         true => "qemu-system-riscv32 -machine virt -bios none",
         false => "qemu-system-arm -machine mps2-an386",
-    };
+    }
+}
+
+/// Cargo's configuration, with more lines for its `[build]` and `[target]` tables.
+pub fn config(target: &str, build: &str, of_target: &str) -> String {
+    let qemu = qemu(target);
     format!(
         "[build]\ntarget = '{target}'\n{build}\n\
          [target.{target}]\nrunner = '{qemu} {QEMU_FLAGS}'\n{of_target}\n"

@@ -47,7 +47,14 @@ fn scramble(mut x: u32) -> u32 {
 #[unsafe(no_mangle)]
 #[inline(never)]
 fn in_ram(x: u32) -> u32 {
-    scramble(x) + 1
+    helper_in_ram(scramble(x)) + 1
+}
+
+#[unsafe(link_section = ".data.helper_in_ram")]
+#[inline(never)]
+fn helper_in_ram(x: u32) -> u32 {
+    black_box(scramble(x));
+    x
 }
 
 #[inline(never)]

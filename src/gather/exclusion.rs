@@ -1,0 +1,105 @@
+//! Marks the functions that the options exclude from sharing, for all later stages.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::placement::input_section;
+use crate::link::Reporter;
+use crate::link::scripts::rules::matches;
+use crate::llvm::{Global, Module};
+use crate::names::{demangled, plain_path};
+use crate::options::Exclude;
+
+/// No allow-list has this attribute, so nothing shares a function that has it.
+pub(crate) const EXCLUDED: &str = "outline-excluded";
+
+/// Marks the functions that `options` pick, and keeps them from being inlined into others.
+pub(super) fn mark(module: &Module<'_>, options: &Exclude, reporter: &Reporter<'_>) {
+    let lists = [
+        ("crates", &options.crates),
+        ("functions", &options.functions),
+        ("sections", &options.sections),
+    ];
+    let entries = lists
+        .iter()
+        .flat_map(|(key, list)| list.iter().map(|entry| (*key, &**entry)));
+    let entries: BTreeSet<_> = entries.collect();
+    if entries.is_empty() {
+        return;
+    }
+    let mut unused = entries.clone();
+    let functions = || {
+        module
+            .functions()
+            .filter(|function| function.is_definition())
+    };
+    for function in functions() {
+        let (symbol, section) = (function.name(), input_section(function));
+        let path = plain_path(&symbol);
+        let names = [path.join("::"), demangled(&symbol), symbol.to_string()];
+        let picks = |&&(key, entry): &&(&str, &str)| match key {
+            "crates" => path.len() > 1 && path[0] == entry.replace('-', "_"),
+            "functions" => names
+                .iter()
+                .any(|name| name == entry || is_like(entry, name)),
+            _ => matches(entry, &section),
+        };
+        for entry in entries.iter().filter(picks) {
+            unused.remove(entry);
+            exclude(function);
+        }
+    }
+    for function in functions().filter(|&function| is_excluded(function)) {
+        let stays_among_them = function.value().users().into_iter().all(|user| {
+            user.callee() == Some(function) && user.function().is_some_and(is_excluded)
+        });
+        if !stays_among_them && !function.has_attribute("alwaysinline") {
+            function.add_attribute("noinline");
+        }
+    }
+    for (key, entry) in unused {
+        reporter.warn(format!(
+            "`{entry}` in `exclude.{key}` picks no function of this program\nCode that rustc has \
+             inlined belongs to its caller: `#[inline(never)]` keeps a function apart."
+        ));
+    }
+}
+
+/// Extends the marks to all that the marked functions call, but for the start of a panic. This comes
+/// after inlining, which a mark would hinder.
+pub(crate) fn mark_callees(module: &Module<'_>) {
+    let mut pending: Vec<_> = module.functions().filter(|&it| is_excluded(it)).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(function) = pending.pop() {
+        if seen.insert(function) {
+            exclude(function);
+            let callees = function.calls().filter_map(|call| call.callee());
+            pending.extend(callees.filter(|callee| {
+                callee.is_function()
+                    && callee.is_definition()
+                    && !(callee.has_attribute("cold") && callee.has_attribute("noreturn"))
+            }));
+        }
+    }
+}
+
+pub(crate) fn exclude(function: Global<'_>) {
+    function.set_string_attribute(EXCLUDED, "");
+    // A build without sharing has LLVM's machine outliner.
+    function.set_string_attribute("nooutline", "");
+}
+
+pub(crate) fn is_excluded(function: Global<'_>) -> bool {
+    function.string_attribute(EXCLUDED).is_some()
+}
+
+/// Only `*` is special, since brackets are common in names.
+fn is_like(pattern: &str, name: &str) -> bool {
+    let plain = |text: &str| {
+        text.replace('[', "\u{1}")
+            .replace(']', "\u{2}")
+            .replace('?', "\u{3}")
+    };
+    matches(&plain(pattern), &plain(name))
+}

@@ -1,0 +1,259 @@
+//! An object's functions, with their frames and the deepest chain of calls from each.
+
+use indexmap::IndexSet;
+use object::{
+    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
+    SectionIndex, SymbolKind, elf,
+};
+use rustc_hash::FxHashMap;
+
+use crate::error::{Error, Result};
+use crate::machine::reverse_postorder;
+
+/// Functions that share a `link_section` count as one, with the largest of their frames.
+#[derive(Default)]
+pub(crate) struct Graph {
+    pub(super) names: IndexSet<String>,
+    pub(super) frames: Vec<u64>,
+    pub(super) depths: Vec<u64>,
+    pub(super) is_entry: Vec<bool>,
+    /// Each function that one leads to, and the bytes that stay on the stack meanwhile.
+    edges: Vec<Vec<(usize, u64)>>,
+    /// The functions that lead to each other, callers first.
+    cycles: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Call,
+    Jump,
+    /// Thumb calls through an address in a register, and shared code takes callees as arguments.
+    Address,
+}
+
+impl Graph {
+    /// `object` has a section for each function, and `.stack_sizes`.
+    pub(crate) fn of(object: &[u8]) -> Result<Self> {
+        Self::read(object).map_err(|error| Error::Internal(error.to_string()))
+    }
+
+    fn read(object: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+        let (file, mut graph) = (object::File::parse(object)?, Self::default());
+        let mut nodes: FxHashMap<SectionIndex, usize> = FxHashMap::default();
+        let mut sections = Vec::new();
+        for symbol in file.symbols().filter(|it| it.kind() == SymbolKind::Text) {
+            if let Some(section) = symbol.section_index().filter(|it| !nodes.contains_key(it))
+                && graph.names.insert(symbol.name()?.to_owned())
+            {
+                nodes.insert(section, sections.len());
+                sections.push(file.section_by_index(section)?);
+            }
+        }
+        let target = |relocation: &object::Relocation| match relocation.target() {
+            RelocationTarget::Symbol(symbol) => nodes
+                .get(&file.symbol_by_index(symbol).ok()?.section_index()?)
+                .copied(),
+            _ => None,
+        };
+        let return_address = if file.architecture() == Architecture::X86_64 {
+            8
+        } else {
+            0
+        };
+        graph.frames = vec![0; sections.len()];
+        for section in file.sections().filter(|it| it.name() == Ok(".stack_sizes")) {
+            for (offset, relocation) in section.relocations() {
+                let size = &section.data()?[offset as usize + if file.is_64() { 8 } else { 4 }..];
+                let size = gimli::leb128::read::unsigned(&mut gimli::EndianSlice::new(
+                    size,
+                    gimli::LittleEndian,
+                ))?;
+                if let Some(node) = target(&relocation) {
+                    graph.frames[node] = graph.frames[node].max(size + return_address);
+                }
+            }
+        }
+        let mut uses = Vec::new();
+        for (node, section) in sections.iter().enumerate() {
+            let code = section.data()?;
+            let each = section.relocations().filter_map(|(offset, relocation)| {
+                let how = Use::of(file.architecture(), &relocation, code, offset as usize);
+                Some((target(&relocation).filter(|&other| other != node)?, how))
+            });
+            uses.push(each.collect());
+        }
+        graph.connect(&uses);
+        Ok(graph)
+    }
+
+    fn connect(&mut self, uses: &[Vec<(usize, Use)>]) {
+        let count = uses.len();
+        let targets = |uses: &Vec<(usize, Use)>| Vec::from_iter(uses.iter().map(|it| it.0));
+        self.cycles = cycles(&Vec::from_iter(uses.iter().map(targets)));
+        self.is_entry = vec![true; count];
+        (self.depths, self.edges) = (vec![0; count], vec![Vec::new(); count]);
+        // The frames of shared code that a function may run before it gets to an argument.
+        let mut between = vec![0; count];
+        for cycle in self.cycles.iter().rev() {
+            let frames: u64 = cycle.iter().map(|&node| self.frames[node]).sum();
+            let mut depth = frames;
+            for &node in cycle {
+                let shared = uses[node]
+                    .iter()
+                    .filter(|it| self.names[it.0].contains(".shared."));
+                let shared = shared.map(|it| self.frames[it.0] + between[it.0]);
+                between[node] = shared.max().unwrap_or(0);
+                for &(next, how) in uses[node]
+                    .iter()
+                    .filter(|it| cycle.binary_search(&it.0).is_err())
+                {
+                    let held = match how {
+                        Use::Jump => frames - self.frames[node],
+                        Use::Call => frames,
+                        Use::Address => frames + between[node],
+                    };
+                    self.is_entry[next] &= how == Use::Address;
+                    self.edges[node].push((next, held));
+                    depth = depth.max(held + self.depths[next]);
+                }
+            }
+            cycle.iter().for_each(|&node| self.depths[node] = depth);
+        }
+    }
+
+    pub(super) fn index_of(&self, symbol: &str) -> Option<usize> {
+        self.names.get_index_of(symbol)
+    }
+
+    pub(super) fn callees(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.edges[node].iter().map(|&(callee, _)| callee)
+    }
+
+    /// The functions on the chains that go deeper than is allowed for their first function.
+    pub(super) fn deeper_than(
+        &self,
+        allowed: impl Iterator<Item = (usize, u64)>,
+    ) -> impl Iterator<Item = usize> {
+        let mut room = vec![i64::MAX; self.frames.len()];
+        allowed.for_each(|(node, bytes)| room[node] = bytes.try_into().unwrap_or(i64::MAX));
+        for cycle in &self.cycles {
+            let least = cycle
+                .iter()
+                .map(|&node| room[node])
+                .min()
+                .unwrap_or(i64::MAX);
+            for &node in cycle {
+                room[node] = least;
+                for &(next, held) in &self.edges[node] {
+                    room[next] = room[next].min(least - held as i64);
+                }
+            }
+        }
+        (0..room.len()).filter(move |&node| self.depths[node] as i64 > room[node])
+    }
+}
+
+impl Use {
+    fn of(arch: Architecture, relocation: &object::Relocation, code: &[u8], at: usize) -> Self {
+        let RelocationFlags::Elf { r_type } = relocation.flags() else {
+            return Self::Address;
+        };
+        match (arch, r_type) {
+            (Architecture::Arm, elf::R_ARM_THM_PC22) => Self::Call,
+            (Architecture::Arm, elf::R_ARM_THM_JUMP24 | elf::R_ARM_THM_JUMP19) => Self::Jump,
+            (Architecture::Aarch64, elf::R_AARCH64_CALL26) => Self::Call,
+            (Architecture::Aarch64, elf::R_AARCH64_JUMP26) => Self::Jump,
+            // A jump's `auipc` sets `t1`.
+            (Architecture::Riscv32, elf::R_RISCV_CALL_PLT) => match code[at..] {
+                [0x17, second, ..] if second & 0xf == 3 => Self::Jump,
+                _ => Self::Call,
+            },
+            (Architecture::X86_64, _) => match code[..at] {
+                [.., 0xe8] | [.., 0xff, 0x15] => Self::Call,
+                [.., 0xe9] | [.., 0x0f, 0x80..=0x8f] | [.., 0xff, 0x25] => Self::Jump,
+                _ => Self::Address,
+            },
+            _ => Self::Address,
+        }
+    }
+}
+
+/// The strongly connected components, each sorted, and before those that it leads to.
+fn cycles(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let count = successors.len();
+    let mut predecessors = vec![Vec::new(); count];
+    for (node, next) in successors.iter().enumerate() {
+        next.iter().for_each(|&next| predecessors[next].push(node));
+    }
+    let (mut is_placed, mut all) = (vec![false; count], Vec::new());
+    for first in reverse_postorder(count, 0..count, |node| &successors[node]) {
+        let (mut cycle, mut pending) = (Vec::new(), vec![first]);
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut is_placed[node], true) {
+                cycle.push(node);
+                pending.extend(&predecessors[node]);
+            }
+        }
+        cycle.sort_unstable();
+        all.extend((!cycle.is_empty()).then_some(cycle));
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llvm::{Context, TargetSettings};
+
+    /// `deep` has a frame of about 1,000 bytes, and the others about 100.
+    const PROGRAM: &str = "declare void @use(ptr)
+        define internal void @deep() nounwind noinline { %a = alloca [1000 x i8]
+          call void @use(ptr %a) ret void }
+        define void @calls() nounwind { %a = alloca [100 x i8]
+          call void @deep() call void @use(ptr %a) ret void }
+        define void @jumps() nounwind { %a = alloca [100 x i8]
+          call void @use(ptr %a) tail call void @deep() ret void }
+        define internal void @odd() nounwind { %a = alloca [100 x i8]
+          call void @even() call void @use(ptr %a) ret void }
+        define void @even() nounwind { %a = alloca [100 x i8]
+          call void @odd() call void @deep() call void @use(ptr %a) ret void }
+        define internal void @a.shared.0(ptr %callee) nounwind { %a = alloca [100 x i8]
+          call void %callee() call void @use(ptr %a) ret void }
+        define void @hands_on() nounwind { %a = alloca [100 x i8]
+          call void @a.shared.0(ptr @deep) call void @use(ptr %a) ret void }";
+
+    #[test]
+    fn a_chain_counts_calls_and_cycles_but_not_the_frames_that_a_jump_leaves() {
+        for triple in [
+            "thumbv7m-none-eabi",
+            "riscv32imac-unknown-none-elf",
+            "x86_64-unknown-linux-gnu",
+        ] {
+            let target = TargetSettings {
+                stack_sizes: true,
+                ..TargetSettings::for_tests(triple)
+            };
+            let context = Context::new();
+            let object = context
+                .parse(PROGRAM)
+                .unwrap()
+                .emit_object(&target.machine().unwrap());
+            let graph = Graph::of(&object.unwrap()).unwrap();
+            let frame = |name| graph.frames[graph.index_of(name).unwrap()];
+            let depth = |name| graph.depths[graph.index_of(name).unwrap()];
+            assert!((1000..1040).contains(&frame("deep")), "{triple}");
+            for chain in [
+                &["calls", "deep"][..],
+                &["even", "odd", "deep"],
+                &["hands_on", "a.shared.0", "deep"],
+            ] {
+                assert_eq!(
+                    depth(chain[0]),
+                    chain.iter().map(|it| frame(it)).sum::<u64>(),
+                    "{triple}"
+                );
+            }
+            assert_eq!(depth("jumps"), frame("deep"), "{triple}");
+        }
+    }
+}

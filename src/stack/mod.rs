@@ -1,0 +1,89 @@
+//! Measures the stack that sharing adds, and finds the functions that take it past a limit.
+
+mod graph;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use graph::Graph;
+
+use crate::names::demangled;
+
+/// What sharing does to the stack. Calls through pointers are not followed, and a recursion counts once.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct StackReport {
+    /// The entry point whose deepest chain of calls grew most, if any grew. An entry point is a
+    /// function that nothing calls by name: `main`, a handler, or one that a table points to.
+    pub depth: Option<Growth>,
+    /// The functions whose own frame grew, with the greatest growth first.
+    pub frames: Vec<Growth>,
+}
+
+/// Bytes of stack without sharing, and with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Growth {
+    /// The demangled name.
+    pub function: String,
+    /// Without sharing.
+    pub before: u64,
+    /// With sharing.
+    pub after: u64,
+}
+
+pub(crate) struct Comparison<'g> {
+    pub before: &'g Graph,
+    pub after: &'g Graph,
+}
+
+impl Comparison<'_> {
+    pub(crate) fn report(&self) -> StackReport {
+        let grown = |sizes: [&[u64]; 2], only_entries: bool| {
+            let pairs = self
+                .pairs()
+                .filter(|&(old, _)| !only_entries || self.before.is_entry[old]);
+            let pairs = pairs.filter(|&(old, new)| sizes[1][new] > sizes[0][old]);
+            let mut all = Vec::from_iter(pairs.map(|(old, new)| Growth {
+                function: demangled(&self.after.names[new]),
+                before: sizes[0][old],
+                after: sizes[1][new],
+            }));
+            all.sort_by_key(|growth| std::cmp::Reverse(growth.after - growth.before));
+            all
+        };
+        StackReport {
+            depth: grown([&self.before.depths, &self.after.depths], true)
+                .into_iter()
+                .next(),
+            frames: grown([&self.before.frames, &self.after.frames], false),
+        }
+    }
+
+    /// The symbols of the functions on each chain that takes an entry point more than `limit` deeper.
+    pub(crate) fn too_deep(&self, limit: u64) -> BTreeSet<&str> {
+        let entries = self.pairs().filter(|&(old, _)| self.before.is_entry[old]);
+        let allowed =
+            entries.map(|(old, new)| (new, self.before.depths[old].saturating_add(limit)));
+        let deep = self.after.deeper_than(allowed);
+        let mut symbols = BTreeSet::new();
+        for old in deep.filter_map(|new| self.before.index_of(&self.after.names[new])) {
+            // A callee that is gone has been merged, and its shared body is on the chain.
+            let callees = self
+                .before
+                .callees(old)
+                .map(|callee| &*self.before.names[callee]);
+            symbols.extend(callees.filter(|name| self.after.index_of(name).is_none()));
+            symbols.insert(&*self.before.names[old]);
+        }
+        symbols
+    }
+
+    /// The functions that both builds have.
+    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        let names = self.before.names.iter().enumerate();
+        names.filter_map(|(old, name)| Some((old, self.after.index_of(name)?)))
+    }
+}

@@ -1,0 +1,144 @@
+//! `addr2line` gives, in shared code, the frames that the build without sharing has.
+
+use std::path::Path;
+
+use outline::{SourceFrame, StackEntry};
+
+use super::{line_of, on_board, traced};
+use crate::board;
+use crate::support::Project;
+
+/// Prints the stack's addresses after each instruction that changes `WATCHED`.
+const STORES: &str = "set language c
+watch -location *(unsigned *) &WATCHED
+break app::scale
+python
+while True:
+    gdb.execute('continue', to_string=True)
+    frame, addresses = gdb.newest_frame(), []
+    if frame.name() == 'app::scale':
+        break
+    while frame.name() != 'app::digests' or frame.type() == gdb.INLINE_FRAME:
+        if frame.type() != gdb.INLINE_FRAME:
+            addresses.append(hex(frame.pc()))
+        frame = frame.older()
+    symbol = gdb.execute('info symbol $pc - 2', to_string=True).split()[0]
+    print('store', symbol, *addresses, hex(frame.pc()))
+end";
+
+struct Store {
+    symbol: String,
+    addresses: Vec<String>,
+    entries: Vec<StackEntry>,
+}
+
+impl Store {
+    fn frames(&self) -> Vec<(&str, Option<u32>)> {
+        let all = self.entries.iter().flat_map(|entry| &entry.frames);
+        all.map(|frame: &SourceFrame| (&*frame.function, frame.line))
+            .collect()
+    }
+}
+
+fn stores(project: &Project, target: &str, program: &Path) -> Vec<Store> {
+    let session = on_board(project, target, program, STORES);
+    let store = |line: &str| {
+        let mut words = line.strip_prefix("store ")?.split(' ').map(str::to_owned);
+        let (symbol, addresses) = (words.next()?, Vec::from_iter(words));
+        let before = |word: &String| u64::from_str_radix(&word[2..], 16).unwrap() - 1;
+        let inside: Vec<_> = addresses.iter().map(before).collect();
+        Some(Store {
+            entries: outline::locate(program, &inside).unwrap(),
+            symbol,
+            addresses,
+        })
+    };
+    session.stdout.lines().filter_map(store).collect()
+}
+
+fn assert_exact(target: &str) {
+    let project = traced(&format!("exact-{target}"), target);
+    let build = || project.outline("build --set exact-backtraces=true");
+    let expected = stores(&project, target, &build().arg("--no-sharing").executable());
+    let actual = stores(&project, target, &build().shared_executable());
+    assert!(
+        expected.len() > 40 && actual.len() == expected.len(),
+        "{} {}",
+        expected.len(),
+        actual.len()
+    );
+    assert!(actual.iter().any(|store| store.symbol.contains(".shared.")));
+    for (actual, expected) in actual.iter().zip(&expected) {
+        let (frames, all) = (actual.frames(), expected.frames());
+        if !actual.symbol.starts_with("__outlined") || frames == all {
+            assert_eq!(frames, all, "in {}", actual.symbol);
+            continue;
+        }
+        // Shared machine code has the right line, under the function that it was inlined in.
+        let outer = all.len() - frames.len();
+        assert_eq!(frames[0], (all[outer].0, all[0].1), "in {}", actual.symbol);
+        assert_eq!(frames[1..], all[outer + 1..], "in {}", actual.symbol);
+    }
+}
+
+#[test]
+fn every_store_has_the_frames_of_the_unshared_build_on_thumb() {
+    assert_exact(board::TARGET);
+}
+
+#[test]
+fn every_store_has_the_frames_of_the_unshared_build_on_risc_v() {
+    assert_exact("riscv32imac-unknown-none-elf");
+}
+
+#[test]
+fn the_command_names_a_twin_that_is_gone_and_lists_the_sites_that_it_cannot_tell_apart() {
+    let project = traced("addr2line", board::TARGET);
+    let program = project
+        .outline("build --set techniques.machine=false")
+        .shared_executable();
+    let symbols = project
+        .call("readelf")
+        .arg("-sW")
+        .arg(&program)
+        .succeeds()
+        .stdout;
+    assert!(
+        !symbols.contains("3app5right"),
+        "its callers call the merged body"
+    );
+
+    let stores = stores(&project, board::TARGET, &program);
+    let at_line = |store: &&Store| {
+        store
+            .frames()
+            .contains(&("app::right", Some(line_of("total + $seed") as u32)))
+    };
+    let store = stores.iter().find(at_line).unwrap();
+    let command = || project.outline("addr2line --returns -e").arg(&program);
+    let told = command().words(&store.addresses.join(" ")).succeeds();
+    told.prints("app::right at ").prints("app::digests at ");
+    assert!(!told.stdout.contains("app::left"), "{told}");
+
+    let log = project.write(
+        "crash.log",
+        &format!("HardFault: pc={}\n", store.addresses[0]),
+    );
+    let mut alone = command();
+    alone.command.stdin(std::fs::File::open(log).unwrap());
+    alone
+        .succeeds()
+        .prints("perhaps for app::left at ")
+        .prints("perhaps for app::right at ");
+
+    command()
+        .arg("0x7000000")
+        .succeeds()
+        .prints("(not in this program's code)");
+    command()
+        .arg("pc")
+        .fails_with("expected a hexadecimal address");
+    project
+        .outline("addr2line -e Cargo.toml 0x10")
+        .fails_with("cannot use `Cargo.toml`");
+}

@@ -1,0 +1,74 @@
+//! The stack that sharing adds is reported, and can be bounded.
+
+use crate::board;
+use crate::support::{Project, Run};
+
+/// A chain of calls whose repeats hold the next call, so that each shared frame adds to the depth.
+fn project() -> Project {
+    let link = |n: usize| {
+        format!(
+            "#[inline(never)] fn link{n}(x: u32) -> u32 {{
+                 let y = black_box(x {} {n});
+                 let z = link{}(y.wrapping_mul(0x9e37_79b9).rotate_left(5));
+                 (z ^ y).wrapping_mul(0x85eb_ca6b) + black_box([x; {n}])[0]
+             }}\n",
+            ["^", "+", "|"][n % 3],
+            n + 1
+        )
+    };
+    let library = "#![no_std]
+        use core::hint::black_box;
+        static mut LOWEST: usize = 0;
+        #[inline(never)] fn link7(x: u32) -> u32 {
+            unsafe { core::arch::asm!(\"mov {}, sp\", out(reg) LOWEST) };
+            x
+        }
+        pub fn digests(bytes: &[u8]) -> [u32; 3] {
+            let sum = link1(black_box([bytes.len() as u32; 200])[7]);
+            [0x2001_0000 - unsafe { LOWEST } as u32, sum, 0]
+        }
+        pub extern \"C\" fn scale(value: f32, factor: f32) -> f32 { value * factor }\n";
+    let library = library.replace("pub fn digests", "#[inline(never)] pub fn digests");
+    board::firmware("stack").file(
+        "src/lib.rs",
+        &(library + &(1..7).map(link).collect::<String>()),
+    )
+}
+
+/// The depth that the program measured at the end of its chain.
+fn depth(run: &Run) -> u64 {
+    u64::from_str_radix(run.stdout.split(' ').next().unwrap(), 16).unwrap()
+}
+
+#[test]
+fn the_report_covers_the_depth_that_a_run_adds_and_the_limit_bounds_it() {
+    let project = project();
+    let run = |flags: &str| {
+        project
+            .outline("run")
+            .words(flags)
+            .share_everything()
+            .succeeds()
+    };
+    let unshared = depth(&run("--no-sharing"));
+
+    let free = run("--set stack.report=true -v");
+    let added = depth(&free) - unshared;
+    let line = free
+        .stderr
+        .lines()
+        .find(|line| line.contains("deepest chain of calls from"));
+    let reported: u64 = line
+        .expect(&free.stderr)
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert!(added > 32 && reported >= added, "{added}\n{free}");
+    free.says("in the frame of `");
+
+    let bounded = run("--set stack.limit=16");
+    bounded.shares().never_says("warning");
+    assert!(depth(&bounded) <= unshared + 16, "{bounded}");
+}
