@@ -22,6 +22,13 @@ pub(crate) fn plain_path(symbol: &str) -> Vec<String> {
     parts.map(str::to_owned).collect()
 }
 
+/// The crate of the trait that a method implements.
+pub(crate) fn trait_crate(symbol: &str) -> Option<String> {
+    let path = demangled(symbol);
+    let sides = without_arguments(split_at_closing(path.strip_prefix('<')?)?.0);
+    Some(sides.split_once(" as ")?.1.split_once("::")?.0.to_owned())
+}
+
 /// The name that a backtrace shows, without its hash.
 pub(crate) fn demangled(symbol: &str) -> String {
     format!("{:#}", rustc_demangle::demangle(symbol))
@@ -59,6 +66,13 @@ fn without_arguments(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_method_names_its_traits_crate() {
+        let of = super::trait_crate;
+        assert_eq!(of("<a::B<<c::D as e::F>::G> as h::I>::run").unwrap(), "h");
+        assert_eq!((of("<a::B>::run"), of("a::run")), (None, None));
+    }
+
     #[test]
     fn a_path_loses_its_arguments_and_starts_with_a_crate() {
         for (symbol, expected) in [

@@ -4,8 +4,10 @@
 //! crate's open section, `.end` or weak label cannot upset another. Assembly that shares macros or
 //! local labels with other code stays in the program's module, as in a build with LTO.
 
+use std::hash::BuildHasher;
+
 use object::{Object, ObjectSymbol, SymbolKind};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::roots::words;
 use crate::link::Link;
@@ -20,6 +22,9 @@ pub(super) struct Assembly {
     pub(super) symbols: Vec<String>,
     /// Names that it defines for the assembler alone.
     private_names: Vec<String>,
+    /// For a static library, the directive by which the program's object asks for this one. A linker
+    /// takes from a library only the objects that something names.
+    request: String,
 }
 
 impl Assembly {
@@ -30,10 +35,19 @@ impl Assembly {
         } else {
             ".cfi_sections .debug_frame\n"
         };
+        let (mut request, mut anchor) = (String::new(), String::new());
+        if link.request.static_library {
+            let name = format!("__outline_assembly_{:x}", FxBuildHasher.hash_one(&text));
+            request = format!(".globl {name}\n");
+            anchor = format!(".weak {name}\n.set {name}, 0\n");
+        }
         // If this fails for a fault in the text, generating the program's code reports it.
         let object = link
             .machine
-            .assemble_in(&link.profile.empty_module, &format!("{frames}{text}"))
+            .assemble_in(
+                &link.profile.empty_module,
+                &format!("{frames}{anchor}{text}"),
+            )
             .ok();
         let mut private_names: Vec<_> = macros(&text)
             .chain(labels(&text).filter(|label| label.starts_with(".L")))
@@ -71,13 +85,13 @@ impl Assembly {
             object,
             symbols,
             private_names,
+            request,
         }
     }
 }
 
-/// Puts back into `module` the assembly that cannot stand alone, or `all` of it, and returns the rest
-/// as objects.
-pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>, all: bool) -> Vec<Vec<u8>> {
+/// Puts back into `module` the assembly that cannot stand alone, and returns the rest as objects.
+pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>) -> Vec<Vec<u8>> {
     if assemblies.is_empty() {
         return Vec::new();
     }
@@ -88,7 +102,10 @@ pub(super) fn place(assemblies: Vec<Assembly>, module: &mut Module<'_>, all: boo
     assemblies.sort_by_key(|(assembly, _)| assembly.object.is_none());
     for (assembly, stays) in assemblies {
         match assembly.object {
-            Some(object) if !stays && !all => objects.push(object),
+            Some(object) if !stays => {
+                text.insert_str(0, &assembly.request);
+                objects.push(object);
+            }
             _ => text.extend([".text\n", &assembly.text, "\n"]),
         }
     }

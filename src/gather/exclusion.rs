@@ -1,21 +1,46 @@
 //! Marks the functions that the options exclude from sharing, for all later stages.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::placement::input_section;
 use crate::link::Reporter;
 use crate::link::scripts::rules::matches;
-use crate::llvm::{Global, Module};
-use crate::names::{demangled, plain_path};
+use crate::llvm::{Global, LazyModule, Module};
+use crate::names::{demangled, plain_path, trait_crate};
 use crate::options::Exclude;
 
 /// No allow-list has this attribute, so nothing shares a function that has it.
 pub(crate) const EXCLUDED: &str = "outline-excluded";
 
+/// The crate of each function whose symbol does not tell it.
+#[derive(Default)]
+pub(super) struct Unmangled(FxHashMap<String, String>);
+
+impl Unmangled {
+    /// rustc starts the name of an `object` with that of its crate.
+    pub(super) fn note(&mut self, module: &LazyModule<'_>, object: &Path) {
+        let object = object.file_name().unwrap_or_default().to_string_lossy();
+        let name = object.split(['-', '.']).next().unwrap_or_default();
+        let defined = module
+            .globals()
+            .filter(|it| it.is_function() && it.is_definition());
+        let symbols = defined.map(Global::name);
+        let symbols = symbols.filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
+        self.0
+            .extend(symbols.map(|symbol| (symbol.into_owned(), name.to_owned())));
+    }
+}
+
 /// Marks the functions that `options` pick, and keeps them from being inlined into others.
-pub(super) fn mark(module: &Module<'_>, options: &Exclude, reporter: &Reporter<'_>) {
+pub(super) fn mark(
+    module: &Module<'_>,
+    unmangled: &Unmangled,
+    options: &Exclude,
+    reporter: &Reporter<'_>,
+) {
     let lists = [
         ("crates", &options.crates),
         ("functions", &options.functions),
@@ -38,8 +63,13 @@ pub(super) fn mark(module: &Module<'_>, options: &Exclude, reporter: &Reporter<'
         let (symbol, section) = (function.name(), input_section(function));
         let path = plain_path(&symbol);
         let names = [path.join("::"), demangled(&symbol), symbol.to_string()];
+        let crates = [
+            path.first().filter(|_| path.len() > 1).cloned(),
+            trait_crate(&symbol),
+            unmangled.0.get(&*symbol).cloned(),
+        ];
         let picks = |&&(key, entry): &&(&str, &str)| match key {
-            "crates" => path.len() > 1 && path[0] == entry.replace('-', "_"),
+            "crates" => crates.contains(&Some(entry.replace('-', "_"))),
             "functions" => names
                 .iter()
                 .any(|name| name == entry || is_like(entry, name)),

@@ -13,6 +13,8 @@ pub(crate) use inputs::{Content, FileKind, InputFile, Inputs};
 use merge::Unit;
 use roots::Roots;
 pub(crate) use roots::is_mangled;
+use std::path::Path;
+
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
@@ -34,6 +36,7 @@ pub(crate) fn gather<'a>(
 ) -> Result<Program<'a>> {
     let mut roots = Roots::new(inputs, link);
     let (mut units, mut assemblies) = (Vec::new(), Vec::new());
+    let mut unmangled = exclusion::Unmangled::default();
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
@@ -50,6 +53,12 @@ pub(crate) fn gather<'a>(
             ask_for_size(&module, link.profile.target.opt_level);
         }
         roots.extend(module.used());
+        let object = if part.name.is_empty() {
+            &file.path
+        } else {
+            Path::new(&part.name)
+        };
+        unmangled.note(&module, object);
         roots.extend(placement::kept_by_scripts(&module, link));
         let text = module.take_assembly();
         if !text.trim().is_empty() {
@@ -79,9 +88,13 @@ pub(crate) fn gather<'a>(
     placement::name_picked_sections(&module, link.script_texts())?;
     placement::keep_placed_code_in_place(&module);
     module.run_passes("globaldce", &link.machine)?;
-    exclusion::mark(&module, &link.request.options.exclude, link.reporter);
-    // A linker takes from a library only the objects that something names.
-    let mut native = assembly::place(assemblies, &mut module, link.request.static_library);
+    exclusion::mark(
+        &module,
+        &unmangled,
+        &link.request.options.exclude,
+        link.reporter,
+    );
+    let mut native = assembly::place(assemblies, &mut module);
     if !wanted_natively.is_empty() {
         native.push(
             link.machine

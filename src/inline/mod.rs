@@ -40,8 +40,8 @@ const ROUNDS: usize = 3;
 
 /// A program counts as this many instructions larger, since every build has some fixed time.
 const ALLOWANCE: usize = 12_000;
-/// Of the instructions past these, a quarter count. Trials go to the closest decisions first, and a
-/// large program has enough of those to gain most of what all would give.
+/// Of the instructions past these, a quarter count, and one time less. Trials go to the closest
+/// decisions first, and a large program has enough of those to gain most of what all would give.
 const COUNTED_IN_FULL: usize = 30_000;
 
 /// `effort` is how many times the program's instructions may be compiled in trials.
@@ -53,8 +53,9 @@ pub fn run(module: &mut Module<'_>, machine: &Machine, effort: usize) -> Result<
         let budget = budget.get_or_insert_with(|| {
             let functions = 0..program.module.functions.len();
             let whole: usize = functions.map(|id| spend::work(&program, id)).sum();
-            let discount = whole.saturating_sub(COUNTED_IN_FULL) / 4 * 3;
-            (whole - discount + ALLOWANCE).saturating_mul(effort)
+            let rest = whole.saturating_sub(COUNTED_IN_FULL);
+            let counted = whole - rest + rest / 4 + ALLOWANCE;
+            counted.saturating_mul(effort).saturating_sub(rest / 4)
         });
         let mut round = Round::new(&program, &mut memory);
         let (sets, spent) = spend::search(&mut round, target, *budget / (rounds_left + 1) * 2)?;

@@ -4,7 +4,7 @@ use super::{Link, optimise};
 use crate::error::Result;
 use crate::gather::exclusion;
 use crate::llvm::{Context, Module, TargetSettings};
-use crate::stack::{Comparison, Graph, StackReport};
+use crate::stack::{Calls, Comparison, Graph, StackReport};
 
 /// Leaving some functions alone changes what the others share, so one attempt may not do.
 const ATTEMPTS: usize = 6;
@@ -55,6 +55,7 @@ fn graph(ir: &str, link: &Link<'_>) -> Result<Graph> {
         let mut module = context.parse(&crate::machine::prepare(ir))?;
         module.strip_debug_info();
         optimise::finish(&mut module, &machine, &link.rules)?;
-        Graph::of(&module.emit_object(&machine)?)
+        let calls = Calls::of(&module);
+        Graph::of(&module.emit_object(&machine)?, &calls)
     })
 }

@@ -150,6 +150,7 @@ fn share(
             .rewrite_limit
             .map(|limit| limit.saturating_sub(earlier)),
         exact_backtraces: options.exact_backtraces,
+        is_library: link.request.static_library,
         origins,
         assemble: &assemble,
     };

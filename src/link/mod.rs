@@ -141,7 +141,7 @@ impl<'a> Link<'a> {
             request,
             command,
             profile,
-            rules: Rules::of(&scripts),
+            rules: Rules::of(&scripts, request.static_library),
             scripts,
             machine,
             scratch,

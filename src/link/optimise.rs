@@ -49,7 +49,11 @@ fn link_time_passes(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<Vec<
     if profile.panics_abort {
         trim::unwinding::assume_none(module);
     }
-    if target.triple.starts_with("riscv32") && !profile.unwind_tables {
+    // The link that takes a library may have an unwinder.
+    if target.triple.starts_with("riscv32")
+        && !profile.unwind_tables
+        && !link.request.static_library
+    {
         trim::unwinding::keep_tables_out_of_flash(module, link.script_texts());
     }
     if profile.merge_functions && link.request.options.simplify {

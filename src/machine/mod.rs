@@ -61,6 +61,8 @@ pub(crate) struct Job<'a> {
     pub rewrite_limit: Option<usize>,
     /// No function is folded, and none leaves through shared code.
     pub exact_backtraces: bool,
+    /// A later link drops what it does not use, so each function keeps its section.
+    pub is_library: bool,
     /// The marks of the earlier stages.
     pub origins: &'a Origins,
     pub assemble: Assemble<'a>,

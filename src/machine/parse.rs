@@ -135,7 +135,7 @@ impl<'a> Parser<'a> {
             + 1
             + lines[end + 1..]
                 .iter()
-                .take_while(|line| closing.contains(line))
+                .take_while(|line| closing.contains(line) || is_numbered_file(line))
                 .count();
         let header = lines[..label].to_vec();
         if end < label || !header.iter().any(|line| line.ends_with("function")) {
@@ -162,7 +162,9 @@ impl<'a> Parser<'a> {
                 .all(|line| !line.ends_with("function"));
         let is_statement = self.is_statement;
         let body = self.body(&lines[label + 1..end]);
-        let trailer = lines[end..after].to_vec();
+        let (files, trailer): (Vec<_>, Vec<_>) =
+            (lines[end..after].iter()).partition(|line| is_numbered_file(line));
+        self.program.files.extend(files);
         // On Arm, a table of handlers would come before `.fnend`.
         let is_closed = body.contains(&Line::Frame("\t.cfi_startproc"))
             == trailer.contains(&closing[0])

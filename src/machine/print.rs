@@ -110,6 +110,7 @@ impl<'p, 'a> Printer<'p, 'a> {
         }
         if let Some(cluster) = self.in_front[index] {
             self.alone(cluster);
+            self.end_line_before(function);
         }
         for line in &function.header[1..] {
             match line.starts_with("\t.p2align") && style.unaligned {
@@ -268,14 +269,7 @@ impl<'p, 'a> Printer<'p, 'a> {
             .filter(|line| !(style.unaligned && line.starts_with("\t.p2align")));
         header.for_each(|line| self.line(line));
         self.label(function.name);
-        // It must not take over the line of whatever lies before it.
-        let first = function
-            .body
-            .iter()
-            .find(|line| matches!(line, Line::Location(_) | Line::Code(_)));
-        if !matches!(first, Some(Line::Location(_))) {
-            self.location(None);
-        }
+        self.end_line_before(function);
         self.body(function, style, rows);
         function
             .section_end
@@ -329,6 +323,15 @@ impl<'p, 'a> Printer<'p, 'a> {
                     writeln!(self.out, "\t{text}")
                 }
             };
+        }
+    }
+
+    /// A function without debug info must not take over the line of whatever lies before it.
+    fn end_line_before(&mut self, function: &Function<'a>) {
+        let mut lines = function.body.iter();
+        let first = lines.find(|line| matches!(line, Line::Location(_) | Line::Code(_)));
+        if !matches!(first, Some(Line::Location(_))) {
+            self.location(None);
         }
     }
 

@@ -190,6 +190,7 @@ fn style(
             && is_like_the_rest
             && !has_handlers
             && !is_marker
+            && !job.is_library
             && function.steps().next().is_some(),
     }
 }

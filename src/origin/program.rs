@@ -22,6 +22,8 @@ pub(super) struct Found {
     pub files: Vec<Option<String>>,
     /// The line table's row.
     row: Option<SourceFrame>,
+    /// The debug info of some code that the linker dropped covers the address too.
+    is_overlaid: bool,
 }
 
 pub(super) fn look_up(file: &object::File<'_>, addresses: &[u64]) -> Fallible<Vec<Found>> {
@@ -53,12 +55,16 @@ pub(super) fn look_up(file: &object::File<'_>, addresses: &[u64]) -> Fallible<Ve
                 .map(Option::unwrap_or_default),
             ));
         }
-        if found.frames.is_empty() {
-            found.frames.push(SourceFrame {
-                function: symbol,
-                ..found.row.take().unwrap_or_default()
-            });
+        let outermost = found.frames.last().map(|frame| &frame.function);
+        if outermost.is_none_or(|function| found.is_overlaid && *function != symbol) {
+            found.frames = vec![SourceFrame::new(symbol, None, [0; 2])];
         }
+        // `addr2line` may have taken the row of the dropped code.
+        let function = std::mem::take(&mut found.frames[0].function);
+        found.frames[0] = SourceFrame {
+            function,
+            ..found.row.take().unwrap_or_default()
+        };
     }
     Ok(all)
 }
@@ -79,6 +85,7 @@ fn rows(dwarf: &gimli::Dwarf<Reader<'_>>, addresses: &[u64]) -> Fallible<Vec<Fou
                 let Some(at) = previous.filter(covers) else {
                     continue;
                 };
+                found.is_overlaid |= is_dropped;
                 // Code can lie at address zero too, so such a row counts if there is no other.
                 if is_dropped && found.row.is_some() {
                     continue;

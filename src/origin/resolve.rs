@@ -141,12 +141,8 @@ impl Stack<'_> {
                 chain.map(told).collect()
             }
             Source::Line(file, line, column) => {
-                let own =
-                    SourceFrame::new(holder, self.found[call.entry].file(file), [line, column]);
-                match site.first() {
-                    Some(at) if (&at.file, at.line) == (&own.file, own.line) => site.to_vec(),
-                    _ => vec![own],
-                }
+                let file = self.found[call.entry].file(file);
+                vec![SourceFrame::new(holder, file, [line, column])]
             }
         };
         Call {

@@ -7,6 +7,7 @@ use object::{
 };
 use rustc_hash::FxHashMap;
 
+use super::Calls;
 use crate::error::{Error, Result};
 use crate::machine::reverse_postorder;
 
@@ -27,17 +28,17 @@ pub(crate) struct Graph {
 enum Use {
     Call,
     Jump,
-    /// Thumb calls through an address in a register, and shared code takes callees as arguments.
+    /// An address that is called: by Thumb from a register, or by shared code that it is passed to.
     Address,
 }
 
 impl Graph {
     /// `object` has a section for each function, and `.stack_sizes`.
-    pub(crate) fn of(object: &[u8]) -> Result<Self> {
-        Self::read(object).map_err(|error| Error::Internal(error.to_string()))
+    pub(crate) fn of(object: &[u8], calls: &Calls) -> Result<Self> {
+        Self::read(object, calls).map_err(|error| Error::Internal(error.to_string()))
     }
 
-    fn read(object: &[u8]) -> Result<Self, Box<dyn std::error::Error>> {
+    fn read(object: &[u8], calls: &Calls) -> Result<Self, Box<dyn std::error::Error>> {
         let (file, mut graph) = (object::File::parse(object)?, Self::default());
         let mut nodes: FxHashMap<SectionIndex, usize> = FxHashMap::default();
         let mut sections = Vec::new();
@@ -78,10 +79,18 @@ impl Graph {
             let code = section.data()?;
             let each = section.relocations().filter_map(|(offset, relocation)| {
                 let how = Use::of(file.architecture(), &relocation, code, offset as usize);
-                Some((target(&relocation).filter(|&other| other != node)?, how))
+                let other = target(&relocation).filter(|&other| other != node)?;
+                let is_called =
+                    how != Use::Address || calls.has(&graph.names[node], &graph.names[other]);
+                is_called.then_some((other, how))
             });
             uses.push(each.collect());
         }
+        graph.is_entry = graph
+            .names
+            .iter()
+            .map(|name| calls.is_entry(name))
+            .collect();
         graph.connect(&uses);
         Ok(graph)
     }
@@ -90,7 +99,6 @@ impl Graph {
         let count = uses.len();
         let targets = |uses: &Vec<(usize, Use)>| Vec::from_iter(uses.iter().map(|it| it.0));
         self.cycles = cycles(&Vec::from_iter(uses.iter().map(targets)));
-        self.is_entry = vec![true; count];
         (self.depths, self.edges) = (vec![0; count], vec![Vec::new(); count]);
         // The frames of shared code that a function may run before it gets to an argument.
         let mut between = vec![0; count];
@@ -112,7 +120,6 @@ impl Graph {
                         Use::Call => frames,
                         Use::Address => frames + between[node],
                     };
-                    self.is_entry[next] &= how == Use::Address;
                     self.edges[node].push((next, held));
                     depth = depth.max(held + self.depths[next]);
                 }
@@ -220,7 +227,9 @@ mod tests {
         define internal void @a.shared.0(ptr %callee) nounwind { %a = alloca [100 x i8]
           call void %callee() call void @use(ptr %a) ret void }
         define void @hands_on() nounwind { %a = alloca [100 x i8]
-          call void @a.shared.0(ptr @deep) call void @use(ptr %a) ret void }";
+          call void @a.shared.0(ptr @deep) call void @use(ptr %a) ret void }
+        define void @names() nounwind { %a = alloca [100 x i8]
+          call void @use(ptr @deep) call void @use(ptr %a) ret void }";
 
     #[test]
     fn a_chain_counts_calls_and_cycles_but_not_the_frames_that_a_jump_leaves() {
@@ -234,16 +243,17 @@ mod tests {
                 ..TargetSettings::for_tests(triple)
             };
             let context = Context::new();
-            let object = context
-                .parse(PROGRAM)
-                .unwrap()
-                .emit_object(&target.machine().unwrap());
-            let graph = Graph::of(&object.unwrap()).unwrap();
+            let module = context.parse(PROGRAM).unwrap();
+            let calls = Calls::of(&module);
+            let object = module.emit_object(&target.machine().unwrap());
+            let graph = Graph::of(&object.unwrap(), &calls).unwrap();
+            assert!(calls.is_entry("even") && calls.is_entry("deep") && !calls.is_entry("odd"));
             let frame = |name| graph.frames[graph.index_of(name).unwrap()];
             let depth = |name| graph.depths[graph.index_of(name).unwrap()];
             assert!((1000..1040).contains(&frame("deep")), "{triple}");
             for chain in [
                 &["calls", "deep"][..],
+                &["names"],
                 &["even", "odd", "deep"],
                 &["hands_on", "a.shared.0", "deep"],
             ] {

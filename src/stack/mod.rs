@@ -1,11 +1,13 @@
 //! Measures the stack that sharing adds, and finds the functions that take it past a limit.
 
+mod calls;
 mod graph;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use calls::Calls;
 pub(crate) use graph::Graph;
 
 use crate::names::demangled;
@@ -16,7 +18,7 @@ use crate::names::demangled;
 #[non_exhaustive]
 pub struct StackReport {
     /// The entry point whose deepest chain of calls grew most, if any grew. An entry point is a
-    /// function that nothing calls by name: `main`, a handler, or one that a table points to.
+    /// function that is exported or whose address is taken, such as `main` or a handler.
     pub depth: Option<Growth>,
     /// The functions whose own frame grew, with the greatest growth first.
     pub frames: Vec<Growth>,

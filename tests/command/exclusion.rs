@@ -1,6 +1,6 @@
 //! Excluded functions have the instructions of the build without sharing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::board;
 use crate::support::Project;
@@ -70,6 +70,18 @@ fn each_key_keeps_its_functions_and_no_others() {
         .share_everything()
         .succeeds()
         .prints(board::GREETING);
+}
+
+#[test]
+fn a_crate_has_its_unmangled_functions_too() {
+    let library =
+        include_str!("board/traced.rs").replace("fn first", "#[unsafe(no_mangle)] fn first");
+    let project = board::firmware("exclude-unmangled")
+        .file("src/lib.rs", &library)
+        .file("outline.toml", "exclude.crates = ['app']");
+    let look = |program: PathBuf| instructions(&project, &program, "<first>");
+    let unshared = look(project.outline("build --no-sharing").executable());
+    assert_eq!(look(project.outline("build").shared_executable()), unshared);
 }
 
 #[test]

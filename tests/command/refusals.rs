@@ -69,6 +69,11 @@ fn a_dependency_may_offer_a_staticlib_beside_its_rlib() {
         .outline("run --preset fast --no-sharing")
         .succeeds()
         .prints("hello");
+    let selected = project.outline("build -p both --preset fast --no-sharing");
+    selected
+        .succeeds()
+        .says("libboth.a: ")
+        .never_says("warning");
 }
 
 #[test]

@@ -93,6 +93,52 @@ fn it_links_with_gcc_and_runs_as_the_stock_library_does() {
 }
 
 #[test]
+fn rust_overrides_a_weak_default_in_assembly_whose_other_sections_stay() {
+    let project = board::firmware("staticlib-weak")
+        .manifest("[lib]\ncrate-type = ['staticlib']\n[dependencies]\nrt = { path = 'rt' }")
+        .file("rt/Cargo.toml", "[package]\nname = 'rt'\nedition = '2024'")
+        .file(
+            "rt/src/lib.rs",
+            r#"#![no_std] core::arch::global_asm!(
+                ".weak start", "start: b start", ".section .start, \"a\"", "table: .word 7");"#,
+        )
+        .file(
+            "src/lib.rs",
+            "#![no_std] use rt as _; #[unsafe(no_mangle)] extern \"C\" fn start() {}
+             #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }",
+        );
+    fs::remove_file(project.root.join("src/main.rs")).unwrap();
+    project.outline("build").succeeds();
+    let gcc = project
+        .call("arm-none-eabi-gcc")
+        .words("-nostdlib -Tlink.x -o program");
+    gcc.arg(format!("target/outline/{}/release/libapp.a", board::TARGET))
+        .succeeds();
+    let symbols = project.call("arm-none-eabi-nm").arg("program").succeeds();
+    symbols.prints(" T start\n").prints(" table\n");
+}
+
+#[test]
+fn an_unused_export_needs_none_of_its_callees() {
+    let project = Project::new("staticlib-unused")
+        .manifest("panic = 'abort'\n[lib]\ncrate-type = ['staticlib']")
+        .file(
+            "main.c",
+            "int used(void); int main(void) { return used(); }",
+        )
+        .file(
+            "src/lib.rs",
+            r#"#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }
+            unsafe extern "C" { safe fn absent() -> i32; }
+            #[unsafe(no_mangle)] extern "C" fn used() -> i32 { core::hint::black_box(0) }
+            #[unsafe(no_mangle)] extern "C" fn unused() -> i32 { absent() + 1 }"#,
+        );
+    project.outline("build").share_everything().succeeds();
+    let line = "cc main.c target/outline/*/release/libapp.a -Wl,--gc-sections && ./a.out";
+    project.call("sh").arg("-c").arg(line).succeeds();
+}
+
+#[test]
 fn a_link_that_fails_leaves_no_archive() {
     let project = Project::new("staticlib-failure")
         .manifest("panic = 'abort'\n[lib]\ncrate-type = ['staticlib']")

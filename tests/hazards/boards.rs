@@ -69,7 +69,7 @@ fn rtic_through_flip_link_logs_with_defmt_as_stock_does() {
         .collect();
     assert_eq!(places.len(), 6, "{actual}");
     assert!(
-        places[0].contains("rtic/src/main.rs:71 ") && places[1].contains("rtic/src/main.rs:65 "),
+        places[0].contains("rtic/src/main.rs:69 ") && places[1].contains("rtic/src/main.rs:63 "),
         "{actual}"
     );
 

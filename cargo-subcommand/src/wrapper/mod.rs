@@ -207,9 +207,6 @@ impl Products {
         // `cargo check` asks only for metadata.
         let mut outputs = arguments.values("--emit").flat_map(|list| list.split(','));
         let has_code = outputs.any(|output| output == "link");
-        // Of a dependency that offers both, only the rlib is used.
-        let is_dependency =
-            env::var_os("CARGO_PRIMARY_PACKAGE").is_none() && (has("lib") || has("rlib"));
         let archive = || {
             arguments
                 .out_dir()
@@ -218,7 +215,8 @@ impl Products {
         Ok(Self {
             // A test without the harness names no crate type.
             is_linked: has_code && (types.is_empty() || has("bin") || has("cdylib")),
-            archive: (has_code && has("staticlib") && !is_dependency).then(archive),
+            // Even a dependency's, which cargo would find fresh when it is selected later.
+            archive: (has_code && has("staticlib")).then(archive),
         })
     }
 }

@@ -7,11 +7,16 @@ use super::Script;
 /// The text of all of a link's scripts, without comments.
 pub(crate) struct Rules {
     text: String,
+    are_unseen: bool,
 }
 
 impl Rules {
-    pub(crate) fn of(scripts: &[Script]) -> Self {
-        Self::parse(scripts.iter().map(|script| &*script.text))
+    /// With `are_unseen`, a later link has scripts that may say anything.
+    pub(crate) fn of(scripts: &[Script], are_unseen: bool) -> Self {
+        Self {
+            are_unseen,
+            ..Self::parse(scripts.iter().map(|script| &*script.text))
+        }
     }
 
     fn parse<'s>(scripts: impl Iterator<Item = &'s str>) -> Self {
@@ -23,7 +28,10 @@ impl Rules {
             }
             text.extend([rest, "\n"]);
         }
-        Self { text }
+        Self {
+            text,
+            are_unseen: false,
+        }
     }
 
     /// Whether every constant goes to the memory region that holds ordinary code.
@@ -40,7 +48,7 @@ impl Rules {
                 regions.insert(region.and_then(|rest| words(rest).next()));
             }
         }
-        regions.len() <= 1
+        regions.len() <= 1 && !self.are_unseen
     }
 
     /// Whether a `KEEP` names this section.
@@ -118,6 +126,7 @@ mod tests {
         assert!(!together("> RAM AT> FLASH", ".data.*"));
         assert!(!together("> FLASH", ".rodata..L*"));
         assert!(rules("").constants_lie_with_code());
+        assert!(!Rules::of(&[], true).constants_lie_with_code());
     }
 
     #[test]

@@ -121,6 +121,7 @@ impl Sample {
             time_weight: 1.0,
             rewrite_limit: self.limit,
             exact_backtraces: false,
+            is_library: false,
             origins: &Default::default(),
             assemble: &|text| machine.assemble(text),
         })

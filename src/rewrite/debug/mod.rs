@@ -54,7 +54,7 @@ impl Draft {
             let no_line = module.debug.no_line(subprogram);
             self.function.header.subprogram = Some(subprogram);
             for inst in &mut self.function.insts {
-                inst.location = Some(no_line);
+                inst.location = None;
             }
             let (calls, sites) = self.mark_sites(module, marker);
             let mut agreement = Agreement::new(module, subprogram, calls);
@@ -67,11 +67,12 @@ impl Draft {
                     });
                     let meaning = Meaning::Shared(places.collect());
                     let has_any = located.iter().any(|(_, location)| location.is_some());
-                    Some(match has_any {
-                        true => agreement.location(located, marker.origins.mark(meaning)),
-                        false => no_line,
-                    })
+                    has_any.then(|| agreement.location(located, marker.origins.mark(meaning)))
                 });
+            }
+            // The verifier wants one on a call. Other instructions count to the line before, as ever.
+            for call in (self.function.insts.iter_mut()).filter(|inst| inst.call.is_some()) {
+                call.location.get_or_insert(no_line);
             }
             variables::keep_agreed(&mut self.function, &self.originals, &mut agreement);
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use outline::{SourceFrame, StackEntry};
 
-use super::{line_of, on_board, traced};
+use super::{LIBRARY, line_of, on_board, traced};
 use crate::board;
 use crate::support::Project;
 
@@ -60,17 +60,26 @@ fn assert_exact(target: &str) {
     let project = traced(&format!("exact-{target}"), target);
     let build = || project.outline("build --set exact-backtraces=true");
     let expected = stores(&project, target, &build().arg("--no-sharing").executable());
-    let actual = stores(&project, target, &build().shared_executable());
+    for (flags, name) in [
+        ("--set techniques.machine=false", ".shared"),
+        ("", "__outlined"),
+    ] {
+        let actual = stores(&project, target, &build().words(flags).shared_executable());
+        assert!(actual.iter().any(|store| store.symbol.contains(name)));
+        assert_same_frames(&actual, &expected);
+    }
+}
+
+fn assert_same_frames(actual: &[Store], expected: &[Store]) {
     assert!(
         expected.len() > 40 && actual.len() == expected.len(),
         "{} {}",
         expected.len(),
         actual.len()
     );
-    assert!(actual.iter().any(|store| store.symbol.contains(".shared.")));
-    for (actual, expected) in actual.iter().zip(&expected) {
+    for (actual, expected) in actual.iter().zip(expected) {
         let (frames, all) = (actual.frames(), expected.frames());
-        if !actual.symbol.starts_with("__outlined") || frames == all {
+        if !actual.symbol.starts_with("__outlined") {
             assert_eq!(frames, all, "in {}", actual.symbol);
             continue;
         }
@@ -89,6 +98,36 @@ fn every_store_has_the_frames_of_the_unshared_build_on_thumb() {
 #[test]
 fn every_store_has_the_frames_of_the_unshared_build_on_risc_v() {
     assert_exact("riscv32imac-unknown-none-elf");
+}
+
+#[test]
+fn code_without_lines_or_near_address_zero_keeps_its_own_name() {
+    use object::{Object, ObjectSymbol, SymbolKind};
+    let project = traced("own-names", board::TARGET)
+        .manifest("debug = 1\n[dependencies]\nbare = { path = 'bare' }\n[profile.release.package.bare]\ndebug = 0")
+        .file("bare/Cargo.toml", "[package]\nname = 'bare'\nedition = '2024'")
+        .file("bare/src/lib.rs", "#![no_std] #[inline(never)] pub fn note(x: u32) -> u32 { core::hint::black_box(x) + 1 }")
+        .file("src/lib.rs", &LIBRARY.replace("fn note(", "fn _note(").replace(" note(", " bare::note("));
+    let program = project.outline("build --set rounds=0").shared_executable();
+    let (names, starts): (Vec<String>, Vec<u64>) =
+        crate::support::image::inspect(&program, |file| {
+            let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text);
+            let named = functions.map(|it| {
+                (
+                    format!("{:#}", rustc_demangle::demangle(it.name().unwrap())),
+                    it.address() & !1,
+                )
+            });
+            named
+                .filter(|it| it.0.starts_with("app::") || it.0.starts_with("bare::"))
+                .unzip()
+        });
+    assert!(names.contains(&"bare::note".to_owned()));
+    for (name, start) in names.iter().zip(starts) {
+        let entry = &outline::locate(&program, &[start]).unwrap()[0];
+        assert_eq!(&entry.frames.last().unwrap().function, name);
+        assert_eq!(entry.candidates, [], "{name}");
+    }
 }
 
 #[test]
