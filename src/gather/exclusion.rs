@@ -120,6 +120,10 @@ pub(crate) fn exclude(function: Global<'_>) {
     function.set_string_attribute("nooutline", "");
 }
 
+pub(crate) fn include(function: Global<'_>) {
+    function.remove_string_attribute(EXCLUDED);
+}
+
 pub(crate) fn is_excluded(function: Global<'_>) -> bool {
     function.string_attribute(EXCLUDED).is_some()
 }

@@ -1,5 +1,7 @@
 //! Shares the IR again, without the functions that take the stack past its limit.
 
+use std::collections::BTreeSet;
+
 use super::{Link, optimise};
 use crate::error::Result;
 use crate::gather::exclusion;
@@ -19,6 +21,7 @@ pub(super) fn share_within_limit<'c, T>(
     let before = graph(ir, link)?;
     let limit = link.request.options.stack.limit.unwrap_or(u64::MAX);
     let mut ir = ir.to_owned();
+    let mut held = BTreeSet::new();
     for _ in 0..ATTEMPTS {
         let (module, outcome) = share(ir.clone())?;
         let after = graph(&module.print_without_debug_info(), link)?;
@@ -28,13 +31,19 @@ pub(super) fn share_within_limit<'c, T>(
         };
         let too_deep = comparison.too_deep(limit);
         if too_deep.is_empty() {
+            // Shared machine code has no frame.
+            let held = module.functions().filter(|it| held.contains(&*it.name()));
+            held.for_each(exclusion::include);
             return Ok(Some((module, outcome, comparison.report())));
         }
         let module = context.parse(&ir)?;
         let functions = module
             .functions()
-            .filter(|it| too_deep.contains(&*it.name()));
-        functions.for_each(exclusion::exclude);
+            .filter(|&it| too_deep.contains(&*it.name()) && !exclusion::is_excluded(it));
+        for function in functions {
+            exclusion::exclude(function);
+            held.insert(function.name().into_owned());
+        }
         ir = module.print();
     }
     link.reporter.warn(format!(
@@ -54,7 +63,7 @@ fn graph(ir: &str, link: &Link<'_>) -> Result<Graph> {
         let (context, machine) = (Context::new(), target.machine()?);
         let mut module = context.parse(&crate::machine::prepare(ir))?;
         module.strip_debug_info();
-        optimise::finish(&mut module, &machine, &link.rules)?;
+        optimise::finish(&mut module, &machine, &link.profile, &link.rules)?;
         let calls = Calls::of(&module);
         Graph::of(&module.emit_object(&machine)?, &calls)
     })

@@ -42,9 +42,10 @@ pub(super) fn generate(
 ) -> Result<Generated> {
     let (options, reporter) = (&link.request.options, link.reporter);
     reporter.phase("finish", || {
-        optimise::finish(&mut module, &link.machine, &link.rules)?;
+        optimise::finish(&mut module, &link.machine, &link.profile, &link.rules)?;
         module.verify()
     })?;
+    link.scratch.dump("finished.ll", || module.print())?;
     let directly = |mut module: Module<'_>, shared: Option<&Sharing>| {
         if let Some(sharing) = shared {
             let own = module.replace_assembly("");

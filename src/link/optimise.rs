@@ -1,10 +1,10 @@
 //! The optimisation of the whole program. `docs/optimisation.md` says what each step is worth.
 
-use super::Link;
 use super::scripts::rules::Rules;
+use super::{Link, Profile};
 use crate::error::Result;
 use crate::gather::exclusion;
-use crate::llvm::{Machine, Module, OptLevel};
+use crate::llvm::{Global, Machine, Module, OptLevel};
 use crate::{inline, trim};
 
 /// Does what rustc's fat LTO does at the profile's level, and more where size matters.
@@ -95,14 +95,26 @@ fn add_frame_pointers(module: &Module<'_>, link: &Link<'_>) {
 }
 
 /// The edits that any later pass would undo or make unsafe. Only code generation may follow.
-pub(super) fn finish(module: &mut Module<'_>, machine: &Machine, rules: &Rules) -> Result<()> {
+pub(super) fn finish(
+    module: &mut Module<'_>,
+    machine: &Machine,
+    profile: &Profile,
+    rules: &Rules,
+) -> Result<()> {
     let target = machine.settings();
     if target.opt_level.is_for_size() {
         trim::addresses::compute_at_uses(module);
         module.run_passes("function(adce)", machine)?;
     }
-    if target.triple.starts_with("thumb") {
+    let is_thumb = target.triple.starts_with("thumb");
+    if is_thumb {
         trim::pools::restrict(module, rules.constants_lie_with_code());
+    }
+    // Elsewhere, one function with an unwind table would have all frames described in flash.
+    let has_table =
+        |function: Global<'_>| function.is_definition() && function.has_attribute("uwtable");
+    if is_thumb || !module.functions().any(has_table) {
+        trim::unwinding::describe_frames(module, &profile.empty_module)?;
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ impl Unshared<'_> {
         if is_thumb || self.profile.unwind_tables || !self.ir.contains(" uwtable") {
             module.strip_debug_info();
         }
-        optimise::finish(&mut module, &machine, self.rules)?;
+        optimise::finish(&mut module, &machine, self.profile, self.rules)?;
         let through_text = |isa| {
             let assembly = Assembly::of(&machine::prepare(&module.print()), &self.profile.target)?;
             generate::assemble(&assembly.text, isa, self.profile, &machine)

@@ -1,5 +1,6 @@
 //! Removes what the standard library keeps for unwinding from a program that never unwinds.
 
+use crate::error::Result;
 use crate::gather::is_mangled;
 use crate::llvm::Module;
 
@@ -44,4 +45,13 @@ pub(crate) fn keep_tables_out_of_flash<'s>(
             .filter(|function| function.has_attribute("nounwind"));
         functions.for_each(|function| function.remove_attribute("uwtable"));
     }
+}
+
+/// Has LLVM describe frames as it does with debug info, which an empty compile unit is enough for.
+/// Block layout counts those directives as code, so debug info would otherwise change it.
+pub(crate) fn describe_frames(module: &mut Module<'_>, empty_module: &str) -> Result<()> {
+    const UNIT: &str = r#"!llvm.dbg.cu = !{!1000}
+        !1000 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !1001, emissionKind: LineTablesOnly)
+        !1001 = !DIFile(filename: "outline", directory: "")"#;
+    module.link(module.context().parse(&format!("{empty_module}\n{UNIT}"))?)
 }

@@ -23,7 +23,9 @@ fn project() -> Project {
             unsafe { core::arch::asm!(\"mov {}, sp\", out(reg) LOWEST) };
             x
         }
+        fn never_called() { black_box([0u8; 4000]); }
         pub fn digests(bytes: &[u8]) -> [u32; 3] {
+            black_box(never_called as fn());
             let sum = link1(black_box([bytes.len() as u32; 200])[7]);
             [0x2001_0000 - unsafe { LOWEST } as u32, sum, 0]
         }

@@ -252,12 +252,11 @@ fn debug_info_does_not_change_the_code_and_a_shared_call_keeps_its_line() {
         sample.code_of("b"),
         Sample::pair(Isa::X86, &plain).code_of("b")
     );
-    assert!(
-        sample
-            .outcome()
-            .text
-            .contains("\t.loc\t1 25 0\n\tcallq\t__outlined_code")
-    );
+    let text = sample.outcome().text;
+    let mut lines = text.lines().zip(text.lines().skip(1));
+    assert!(lines.any(|(location, call)| {
+        location.starts_with("\t.loc\t1 25 0 ") && call.starts_with("\tcallq\t__outlined_code")
+    }));
 }
 
 #[test]

@@ -236,7 +236,7 @@ impl<'m> Agreement<'m> {
     fn share_function(&self, locations: &[Node]) -> bool {
         let module = &*self.module;
         let functions: Vec<Node> = locations.iter().map(|&at| module.subprogram(at)).collect();
-        module.node_field(functions[0], "file") != Some(self.no_common_file)
+        !generic_name(module, functions[0]).contains(".shared.")
             && self.agree(&functions, |it| {
                 (module.position(it), generic_name(module, it))
             })

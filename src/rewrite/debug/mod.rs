@@ -120,10 +120,25 @@ impl Draft {
             .iter()
             .find_map(|&owner| module.functions[owner].header.subprogram)?;
         let unit = module.node_field(owner, "unit")?;
-        let file = agree::no_common_file(module);
+        // The prologue gets this line, which is true if the owners are instances of one function.
+        let head = |&owner: &usize| {
+            let function = module.functions[owner].header.subprogram?;
+            Some((
+                module.node_field(function, "file")?,
+                module.position(function)[0],
+            ))
+        };
+        let common = self
+            .owners
+            .iter()
+            .map(head)
+            .reduce(|a, b| a.filter(|_| a == b));
+        let (file, line) = common
+            .flatten()
+            .unwrap_or_else(|| (agree::no_common_file(module), 1));
         let signature = module.debug.add("!DISubroutineType(types: !{null})".into());
         Some(module.debug.add(format!(
-            "distinct !DISubprogram(name: \"{}\", scope: {file}, file: {file}, line: 1, scopeLine: 1, type: {signature}, \
+            "distinct !DISubprogram(name: \"{}\", scope: {file}, file: {file}, line: {line}, scopeLine: {line}, type: {signature}, \
              flags: DIFlagArtificial, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized, unit: {unit})",
             self.function.symbol()
         )))

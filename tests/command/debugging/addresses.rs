@@ -22,7 +22,8 @@ while True:
         if frame.type() != gdb.INLINE_FRAME:
             addresses.append(hex(frame.pc()))
         frame = frame.older()
-    symbol = gdb.execute('info symbol $pc - 2', to_string=True).split()[0]
+    told = gdb.execute('info symbol $pc - 2', to_string=True)
+    symbol = told.split(' in section')[0].split(' + ')[0].split()[-1]
     print('store', symbol, *addresses, hex(frame.pc()))
 end";
 
@@ -58,11 +59,18 @@ fn stores(project: &Project, target: &str, program: &Path) -> Vec<Store> {
 
 fn assert_exact(target: &str) {
     let project = traced(&format!("exact-{target}"), target);
-    let build = || project.outline("build --set exact-backtraces=true");
+    let build = || {
+        // LLVM's outliner would take lines from the build without sharing.
+        let flags = "-Clink-arg=-Tlink.x -Cllvm-args=-enable-machine-outliner=never";
+        project
+            .outline("build --set exact-backtraces=true")
+            .env("RUSTFLAGS", flags)
+    };
     let expected = stores(&project, target, &build().arg("--no-sharing").executable());
     for (flags, name) in [
         ("--set techniques.machine=false", ".shared"),
-        ("", "__outlined"),
+        ("--set rounds=0", "__outlined"),
+        ("", "app"),
     ] {
         let actual = stores(&project, target, &build().words(flags).shared_executable());
         assert!(actual.iter().any(|store| store.symbol.contains(name)));
