@@ -2,7 +2,8 @@
 //! shares similar code, and hands native objects to the project's own linker.
 //!
 //! [`Llvm::locate`] finds the toolchain's LLVM, and [`link`] carries out one [`LinkRequest`].
-//! [`locate`] finds the source of addresses in the program that it made.
+//! [`locate`] finds the source of addresses in the program that it made, and a [`Report`] accounts
+//! for its bytes.
 
 #![deny(unsafe_code)]
 
@@ -14,6 +15,7 @@ mod gather;
 #[cfg(test)]
 mod generate;
 mod inline;
+mod ledger;
 mod link;
 #[allow(unsafe_code)]
 mod llvm;
@@ -22,6 +24,7 @@ mod names;
 mod options;
 mod origin;
 mod plan;
+mod report;
 mod rewrite;
 mod share;
 mod snapshot;
@@ -29,8 +32,12 @@ mod stack;
 mod trim;
 
 pub use error::Error;
+pub use ledger::Ledger;
 pub use link::{Event, LinkRequest, PhaseTime, Shared, Summary, link, supports_target};
 pub use llvm::Llvm;
 pub use options::{Exclude, Options, OptionsError, Preset, StackOptions, Techniques, TradeOffs};
 pub use origin::{SourceFrame, StackEntry, locate};
+pub use report::{
+    GroupKind, Item, NamedSize, Reason, Repeat, Report, SectionSize, SharedGroup, SourceSite,
+};
 pub use stack::{Growth, StackReport};

@@ -57,7 +57,7 @@ pub struct Outcome {
 enum Entry {
     Phase(String),
     Warning(String),
-    Linked(Summary),
+    Linked(Box<Summary>),
     Failed(String),
 }
 
@@ -95,7 +95,7 @@ pub fn run(FoundJob { mut job, journal }: FoundJob, args: Vec<OsString>) -> Resu
         Ok(summary) => {
             unrecorded
                 .into_inner()
-                .and_then(|()| record(Entry::Linked(summary)))
+                .and_then(|()| record(Entry::Linked(summary.into())))
                 .context("cannot record the link")?;
             Ok(ExitCode::SUCCESS)
         }
@@ -157,7 +157,7 @@ impl StandIn {
                 Entry::Warning(text) if outcome.warnings.contains(&text) => {}
                 Entry::Warning(text) => outcome.warnings.push(text),
                 Entry::Linked(summary) => {
-                    (outcome.summary, outcome.failure) = (Some(summary), None)
+                    (outcome.summary, outcome.failure) = (Some(*summary), None)
                 }
                 Entry::Failed(cause) => outcome.failure = Some(cause),
             }

@@ -15,12 +15,20 @@ compile_error!("cargo-outline runs on Linux hosts only");
 
 mod addr2line;
 mod build;
+mod cargo;
 mod cli;
+mod compare;
+mod doctor;
 mod exit;
 mod linker;
 mod notice;
+mod project;
+mod records;
 mod replay;
+mod report;
 mod session;
+mod setup;
+mod table;
 mod terminal;
 mod toolchain;
 mod wrapper;
@@ -32,7 +40,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cli::Invocation;
+use crate::cli::{CargoArgs, Cli, Verb};
 use crate::linker::Job;
 use crate::session::Session;
 
@@ -53,10 +61,24 @@ fn dispatch(program: &Path, args: Vec<OsString>) -> Result<ExitCode> {
     match Session::inherited()? {
         Some(session) if program == session.rustdoc_stand_in() => wrapper::rustdoc(&session, args),
         Some(session) if !is_subcommand => wrapper::rustc(&session, args),
-        _ => match cli::parse(args) {
-            Invocation::Cargo(command) => build::run(&command),
-            Invocation::Replay(flags) => replay::run(&flags),
-            Invocation::Addr2line(flags) => addr2line::run(&flags),
-        },
+        _ => run(cli::parse(args)),
+    }
+}
+
+fn run((command, args): (Cli, CargoArgs)) -> Result<ExitCode> {
+    match command {
+        Cli::Build(flags) => build::run(Verb::Build, &flags.into_build(), &args),
+        Cli::Run(flags) => build::run(Verb::Run, &flags, &args),
+        Cli::Test(flags) => build::run(Verb::Test, &flags, &args),
+        Cli::Exec(flags) => build::run(Verb::Exec, &flags, &args),
+        Cli::Report(flags) => report::run(&flags),
+        Cli::Explain(flags) => report::explain(&flags),
+        Cli::Compare(flags) => compare::run(&flags, &args),
+        Cli::Addr2line(flags) => addr2line::run(&flags),
+        Cli::Replay(flags) => replay::run(&flags),
+        Cli::Init(place) => setup::init(&place),
+        Cli::Doctor(flags) => doctor::run(&flags),
+        Cli::Schema => setup::schema(),
+        Cli::Completions { shell } => setup::completions(shell),
     }
 }

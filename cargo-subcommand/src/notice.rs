@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub enum Notice {
     Progress(Progress),
-    Linked(Linked),
+    Linked(Box<Linked>),
 }
 
 /// A finished link of the crate `name`.

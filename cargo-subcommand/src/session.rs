@@ -1,15 +1,14 @@
 //! What one `cargo outline` command tells the copies of this binary that cargo starts.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use outline::Options;
 use serde::{Deserialize, Serialize};
 
-use crate::notice::Linked;
 use crate::toolchain::Toolchain;
 
 /// Holds the [`Session`] as JSON. Names that start with `CARGO_OUTLINE_` are the user's options.
@@ -23,9 +22,9 @@ pub const NATIVE_CRATES_VARIABLE: &str = "__CARGO_OUTLINE_NATIVE_CRATES";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Session {
-    pub options: Options,
+    /// By target.
+    pub options: BTreeMap<String, Options>,
     pub toolchain: Toolchain,
-    pub targets: BTreeSet<String>,
     /// This binary.
     pub tool: PathBuf,
     /// The user's own `RUSTC_WRAPPER`.
@@ -39,10 +38,20 @@ pub struct Session {
     pub scratch_dir: PathBuf,
     /// Cargo's `-j`, which also bounds the threads of a link.
     pub jobs: Option<usize>,
-    /// A command of the user's starts cargo, and may send its output elsewhere.
-    pub is_exec: bool,
+    pub mode: Mode,
     /// Changes whenever the same crates would link to something else.
     pub fingerprint: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    Build,
+    /// A command of the user's starts cargo, and may send its output elsewhere.
+    Exec,
+    /// The programs are only measured, so one that overflows its memory is linked all the same.
+    Measure,
+    /// Likewise, and they are not outlined.
+    MeasureStock,
 }
 
 impl Session {
@@ -56,7 +65,8 @@ impl Session {
 
     /// Changes whenever other crates are to be compiled to machine code.
     pub fn native_crates(&self) -> String {
-        digest(&self.options.native_crates)
+        let lists = self.options.values().map(|options| &options.native_crates);
+        digest(Vec::from_iter(lists))
     }
 
     /// The link to this binary that cargo runs as `rustdoc`.
@@ -67,29 +77,6 @@ impl Session {
     /// Where links send their [`Notice`](crate::notice::Notice)s.
     pub fn socket(&self) -> PathBuf {
         self.scratch_dir.join("notices")
-    }
-
-    /// Keeps a link's summary for later builds, in which the artifact is fresh.
-    pub fn remember(&self, linked: &Linked) -> Result<()> {
-        let path = self.summary_path(&linked.summary.artifact)?;
-        fs::create_dir_all(path.with_file_name(""))
-            .and_then(|()| fs::write(&path, serde_json::to_vec(linked)?))
-            .with_context(|| format!("cannot write `{}`", path.display()))
-    }
-
-    /// The link that made `artifact`.
-    pub fn recall(&self, artifact: &Path) -> Result<Linked> {
-        let json = fs::read(self.summary_path(artifact)?)
-            .with_context(|| format!("`{}` has changed since its link", artifact.display()))?;
-        Ok(serde_json::from_slice(&json)?)
-    }
-
-    /// Named by content, because cargo reports an artifact under another name than it is linked.
-    fn summary_path(&self, artifact: &Path) -> Result<PathBuf> {
-        let bytes =
-            fs::read(artifact).with_context(|| format!("cannot read `{}`", artifact.display()))?;
-        let name = format!("{}.json", digest(bytes));
-        Ok(self.build_dir.join(".summaries").join(name))
     }
 }
 

@@ -1,9 +1,13 @@
-//! Messages on standard error, in cargo's style.
+//! Messages on standard error, in cargo's style, and results on standard output.
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitCode;
+use std::{env, fs};
 
 use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
 use outline::{Growth, StackReport, Summary};
 
 use crate::notice::Progress;
@@ -26,6 +30,35 @@ fn status(verb: &str, message: impl Display) {
     print(format_args!(
         "{STATUS}{verb:>VERB_WIDTH$}{STATUS:#} {message}\n"
     ));
+}
+
+pub fn step(verb: &str, message: impl Display, verbosity: Verbosity) {
+    if verbosity != Verbosity::Quiet {
+        status(verb, message);
+    }
+}
+
+/// Writes a command's result to a file, or else to standard output.
+pub fn output(text: &str, file: Option<&Path>) -> Result<ExitCode> {
+    match file {
+        Some(path) => fs::write(path, anstream::adapter::strip_str(text).to_string())
+            .with_context(|| format!("cannot write `{}`", path.display()))?,
+        None => match anstream::stdout().write_all(text.as_bytes()) {
+            // As with `| head`.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            written => written.context("cannot write to standard output")?,
+        },
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A path from the working directory, if it is within that.
+pub fn relative(path: &Path) -> String {
+    let here = env::current_dir().unwrap_or_default();
+    path.strip_prefix(here)
+        .unwrap_or(path)
+        .display()
+        .to_string()
 }
 
 pub fn warning(message: impl Display) {
@@ -138,14 +171,14 @@ pub fn progress(progress: &Progress) {
     ));
 }
 
-fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The width of standard error, if it is a terminal that can redraw a line.
 fn columns() -> Option<usize> {
     let size = rustix::termios::tcgetwinsize(io::stderr()).ok()?;
-    let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+    let is_dumb = env::var_os("TERM").is_some_and(|name| name == "dumb");
     (size.ws_col > 0 && !is_dumb).then_some(size.ws_col.into())
 }
 

@@ -1,6 +1,6 @@
 //! The toolchain that builds the user's project, and its LLVM.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -38,7 +38,11 @@ impl Toolchain {
     }
 }
 
-fn ask(rustc: &mut Command) -> Result<String> {
+pub fn host(rustc: &Path) -> Result<String> {
+    ask(Command::new(rustc).arg("--print=host-tuple"))
+}
+
+pub fn ask(rustc: &mut Command) -> Result<String> {
     let output = rustc.output().with_context(|| exit::cannot_start(rustc))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(

@@ -2,13 +2,11 @@
 
 mod archive;
 mod arguments;
+pub(crate) mod size;
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::Path;
 use std::process::{Command, ExitStatus};
-
-use object::{Object, ObjectSection, SectionFlags, elf};
 
 use crate::error::{Error, Result};
 use crate::gather::Inputs;
@@ -30,6 +28,10 @@ pub(crate) fn run_linker(
     if link.request.options.trade_offs.pack_relocations && link.request.target.contains("-linux-") {
         // Linkers and the compilers that drive them all take this spelling.
         arguments.extend(["-z", "pack-relative-relocs"].map(str::to_owned));
+    }
+    if link.profile.target.is_wasm() && link.profile.strip_debug_info {
+        // Debug info would not follow the code that this shortens.
+        arguments.push("--compress-relocations".to_owned());
     }
     link.scratch
         .dump("linker-arguments", || response_file(&arguments))?;
@@ -76,20 +78,4 @@ fn run(link: &Link<'_>, arguments: &[String]) -> io::Result<ExitStatus> {
         .current_dir(link.request.directory())
         .envs(link.request.search_path().map(|path| ("PATH", path)))
         .status()
-}
-
-/// The bytes that a loader or flasher takes from the file: all of it, unless it is ELF.
-pub(crate) fn loaded_bytes(artifact: &Path) -> Result<u64> {
-    let bytes = fs::read(artifact).map_err(Error::io("read", artifact))?;
-    let Ok(file) = object::File::parse(&*bytes) else {
-        return Ok(bytes.len() as u64);
-    };
-    let is_allocated = |flags| matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
-    let sections = file
-        .sections()
-        .filter(|section| is_allocated(section.flags()));
-    Ok(sections
-        .filter_map(|section| section.file_range())
-        .map(|(_, size)| size)
-        .sum())
 }

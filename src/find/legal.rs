@@ -158,7 +158,7 @@ pub fn changeable(module: &Module) -> Vec<bool> {
     allowed
 }
 
-fn is_ordinary(module: &Module, function: &Function) -> bool {
+pub fn is_ordinary(module: &Module, function: &Function) -> bool {
     let header = &function.header;
     let tied_to_frame = |inst: &Inst| {
         let callee = inst.callee().and_then(|name| module.function(name));
@@ -294,6 +294,8 @@ pub fn must_stay_constant(module: &Module, inst: &Inst, index: usize) -> bool {
                     .as_ref()
                     .is_some_and(|call| !call.signature.is_empty())
                     || (module.triple.starts_with("thumb") && !is_defined)
+                    // A function in WebAssembly's table is lost to later tools, which drop and inline.
+                    || module.triple.starts_with("wasm")
             }
             None => false,
         },

@@ -156,7 +156,7 @@ impl InputFile {
         } else if bytes.starts_with(b"BC\xc0\xde") && (is_rust || name.is_empty()) {
             // Bitcode from C stays in its archive, for the linker to pull in only if it is needed.
             Content::Bitcode
-        } else if bytes.starts_with(&object::elf::ELFMAG) {
+        } else if bytes.starts_with(&object::elf::ELFMAG) || bytes.starts_with(b"\0asm") {
             let object = object::File::parse(bytes)
                 .map_err(|error| damaged(&format!("the object is damaged ({error})")))?;
             let embedded = object
@@ -172,7 +172,7 @@ impl InputFile {
                 None => Content::Native(global_symbols(&object)),
             }
         } else if is_rust {
-            return Err(damaged("it is neither LLVM bitcode nor an ELF object"));
+            return Err(damaged("it is neither LLVM bitcode nor an object"));
         } else {
             Content::Native(Vec::new())
         };

@@ -1,6 +1,7 @@
 //! Gathers every crate's bitcode into one module.
 
 mod assembly;
+pub(crate) mod bindgen;
 pub(crate) mod exclusion;
 mod inputs;
 mod merge;

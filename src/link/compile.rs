@@ -5,9 +5,11 @@ use std::{panic, thread};
 use super::generate::{self, Sharing};
 use super::unshared::Unshared;
 use super::{Link, STACK_BYTES, Shared, depth, optimise};
+use crate::emit::size::linked_bytes;
 use crate::error::{Error, Result};
 use crate::gather::exclusion;
 use crate::inline::Marks;
+use crate::ledger::Ledger;
 use crate::llvm::{Context, Module};
 use crate::machine::Isa;
 use crate::share;
@@ -20,6 +22,7 @@ pub(super) struct Compiled {
     pub object: Vec<u8>,
     pub shared: Shared,
     pub stack: StackReport,
+    pub ledger: Ledger,
 }
 
 /// From the gathered program to one native object. Adds to `native` what that object needs.
@@ -43,6 +46,7 @@ pub(super) fn compile<'c>(
         object: generate::generate(context.parse(&ir)?, link, None)?.object,
         shared: Shared::default(),
         stack: StackReport::default(),
+        ledger: Ledger::default(),
     })
 }
 
@@ -75,7 +79,7 @@ fn compile_shared(context: &Context, ir: &str, link: &Link<'_>) -> Result<Option
         };
         let early = (is_compared && !may_wait).then(spawn).transpose()?;
         let generated = generate::generate(module, link, Some(&mut sharing))?;
-        let bytes = generate::linked_bytes(&generated.object)?;
+        let bytes = linked_bytes(&generated.object)?;
         let is_close = generated.saved_by_machine_stage < bytes / CLEAR_LEAD;
         let rival_bytes = match early {
             Some(thread) => thread
@@ -88,6 +92,7 @@ fn compile_shared(context: &Context, ir: &str, link: &Link<'_>) -> Result<Option
             object: generated.object,
             shared: sharing.counts,
             stack,
+            ledger: sharing.ledger,
         }))
     })
 }
@@ -114,6 +119,7 @@ fn share_code<'c>(
     let sharing = Sharing {
         counts: outcome.shared,
         origins: outcome.origins,
+        ledger: outcome.ledger,
     };
     Ok((module, sharing))
 }

@@ -2,14 +2,18 @@
 
 use std::thread;
 
-use object::{Object, ObjectSection, RelocationFlags, SectionFlags, elf};
+use object::{Object, ObjectSymbol};
+use rustc_hash::FxHashMap;
 
 use super::pieces::{self, Assembly};
 use super::{Link, Profile, Shared, optimise};
+use crate::emit::size::linked_bytes;
 use crate::error::{Error, Result};
+use crate::ledger::{Group, Ledger};
 use crate::llvm::{CodeModel, Machine, Module};
 use crate::machine::{self, Facts, Goal, Isa, Job};
 use crate::origin::Origins;
+use crate::report::GroupKind;
 
 /// LLVM's options that change the calling convention, or how instructions are spelled.
 const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-aliases"];
@@ -18,6 +22,7 @@ const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-ali
 pub(super) struct Sharing {
     pub counts: Shared,
     pub origins: Origins,
+    pub ledger: Ledger,
 }
 
 pub(super) struct Generated {
@@ -47,7 +52,7 @@ pub(super) fn generate(
     })?;
     link.scratch.dump("finished.ll", || module.print())?;
     let directly = |mut module: Module<'_>, shared: Option<&Sharing>| {
-        if let Some(sharing) = shared {
+        if let Some(sharing) = shared.filter(|_| !link.profile.target.is_wasm()) {
             let own = module.replace_assembly("");
             module.replace_assembly(&(own + &sharing.origins.assembly()));
         }
@@ -131,7 +136,12 @@ fn share(
     link: &Link<'_>,
     sharing: &mut Sharing,
 ) -> Result<Generated> {
-    let (shared, origins) = (&mut sharing.counts, &sharing.origins);
+    let Sharing {
+        counts: shared,
+        origins,
+        ledger,
+    } = sharing;
+    let origins = &*origins;
     let (options, profile) = (&link.request.options, &link.profile);
     let finish = |text: &str, origins: &Origins, machine: &Machine| {
         assemble(&[text, &origins.assembly()].concat(), isa, profile, machine)
@@ -173,6 +183,7 @@ fn share(
         shared.functions += outcome.statistics.stubs;
         shared.sites += outcome.statistics.sites;
         shared.merged_functions += outcome.statistics.folded;
+        ledger.groups.extend(net_of_stubs(outcome.groups, &object)?);
         Ok(Generated {
             object,
             saved_by_machine_stage: before.saturating_sub(after),
@@ -180,32 +191,17 @@ fn share(
     })
 }
 
-/// What an object adds to the artifact if none of it is dropped.
-pub(super) fn linked_bytes(object: &[u8]) -> Result<u64> {
+/// Takes each stub's own bytes off what it saves.
+fn net_of_stubs(mut groups: Vec<Group>, object: &[u8]) -> Result<Vec<Group>> {
     let file = object::File::parse(object).map_err(|error| Error::Internal(error.to_string()))?;
-    let is_riscv = file.architecture() == object::Architecture::Riscv32;
-    let mut total = 0u64;
-    for section in file.sections() {
-        let is_loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
-        // Firmware's linker scripts discard `.ARM.exidx`, and linkers merge equal entries.
-        if is_loaded
-            && !section
-                .name()
-                .is_ok_and(|name| name.starts_with(".ARM.exidx"))
-        {
-            let is_call = |flags| {
-                flags
-                    == RelocationFlags::Elf {
-                        r_type: elf::R_RISCV_CALL_PLT,
-                    }
-            };
-            let relaxed = section
-                .relocations()
-                .filter(|(_, relocation)| is_riscv && is_call(relocation.flags()))
-                .count();
-            total = total.next_multiple_of(section.align().max(1)) + section.size()
-                - 4 * relaxed as u64;
-        }
+    let sizes: FxHashMap<_, _> = (file.symbols())
+        .filter_map(|it| Some((it.name().ok()?, it.size())))
+        .collect();
+    for group in groups
+        .iter_mut()
+        .filter(|it| it.kind == GroupKind::MachineCode)
+    {
+        group.saved_bytes -= sizes.get(&*group.symbol).map_or(0, |&bytes| bytes as i64);
     }
-    Ok(total)
+    Ok(groups)
 }

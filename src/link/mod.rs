@@ -52,15 +52,17 @@ pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, 
         object,
         shared,
         stack,
+        ledger,
     } = run(request, &command, &reporter).or_else(|error| remove(&artifact).and(Err(error)))?;
     Ok(Summary {
         loaded_bytes: match request.static_library {
-            true => generate::linked_bytes(&object)?,
-            false => emit::loaded_bytes(&artifact)?,
+            true => emit::size::linked_bytes(&object)?,
+            false => emit::size::loaded_bytes(&artifact)?,
         },
         artifact,
         shared,
         stack: request.options.stack.is_measured().then_some(stack),
+        ledger,
         ..reporter.into_summary()
     })
 }
@@ -121,7 +123,15 @@ impl<'a> Link<'a> {
         }
         request.llvm.load()?;
         let flags = RustcFlags::parse(&request.rustc_args)?;
-        llvm::set_arguments(&flags.llvm_arguments())?;
+        let is_wasm = request.target.starts_with("wasm");
+        if is_wasm && request.options.stack.is_measured() {
+            let problem = "`stack.report` and `stack.limit` are not supported for WebAssembly";
+            return Err(Error::Unsupported(problem.to_owned()));
+        }
+        let mut arguments = flags.llvm_arguments();
+        // As in rustc: LLVM cannot write that section for WebAssembly.
+        arguments.extend(is_wasm.then(|| "-generate-arange-section=false".to_owned()));
+        llvm::set_arguments(&arguments)?;
         for argument in flags.unreachable_llvm_arguments() {
             reporter.warn(format!(
                 "`-C llvm-args={argument}` has no effect: LLVM's C API cannot pass it to the code \
@@ -167,6 +177,7 @@ pub fn supports_target(target: &str) -> bool {
             "thumbv6m" | "thumbv7m" | "thumbv7em" | "thumbv8m.base" | "thumbv8m.main"
         ),
         "unknown-none-elf" => arch.starts_with("riscv32i"),
+        "unknown-unknown" => arch == "wasm32",
         _ => false,
     }
 }

@@ -3,7 +3,7 @@
 use super::scripts::rules::Rules;
 use super::{Link, Profile};
 use crate::error::Result;
-use crate::gather::exclusion;
+use crate::gather::{bindgen, exclusion};
 use crate::llvm::{Global, Machine, Module, OptLevel};
 use crate::{inline, trim};
 
@@ -34,6 +34,9 @@ pub(super) fn optimise(module: &mut Module<'_>, link: &Link<'_>) -> Result<Vec<V
         // It comes last because it overlooks some flags, which later passes would act on.
         if link.profile.merge_functions {
             module.run_passes("mergefunc", &link.machine)?;
+        }
+        if link.profile.target.is_wasm() {
+            bindgen::exclude_descriptors(module);
         }
         if options.exclude.callees {
             exclusion::mark_callees(module);
@@ -113,7 +116,7 @@ pub(super) fn finish(
     // Elsewhere, one function with an unwind table would have all frames described in flash.
     let has_table =
         |function: Global<'_>| function.is_definition() && function.has_attribute("uwtable");
-    if is_thumb || !module.functions().any(has_table) {
+    if is_thumb || !(target.is_wasm() || module.functions().any(has_table)) {
         trim::unwinding::describe_frames(module, &profile.empty_module)?;
     }
     Ok(())

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::Ledger;
 use crate::stack::StackReport;
 
 /// The result of a link.
@@ -28,6 +29,9 @@ pub struct Summary {
     /// What sharing does to the stack, if the options ask.
     #[serde(default)]
     pub stack: Option<StackReport>,
+    /// What [`Report::of`](crate::Report::of) needs to tell of sharing.
+    #[serde(default)]
+    pub ledger: Ledger,
 }
 
 /// Counts of shared code.

@@ -36,6 +36,6 @@ impl Unshared<'_> {
             Some(Ok(object)) => object,
             Some(Err(_)) | None => module.emit_object(&machine)?,
         };
-        generate::linked_bytes(&object)
+        crate::emit::size::linked_bytes(&object)
     }
 }

@@ -84,6 +84,10 @@ impl TargetSettings {
         }
     }
 
+    pub(crate) fn is_wasm(&self) -> bool {
+        self.triple.starts_with("wasm")
+    }
+
     /// A code generator for this thread.
     pub(crate) fn machine(&self) -> Result<Machine> {
         let inner = self.plain_machine()?;
@@ -98,7 +102,10 @@ impl TargetSettings {
         let wanted = switches
             .into_iter()
             .filter_map(|(switch, on)| on.then_some(switch));
-        target_options::turn_on(&inner, wanted, || self.plain_machine())?;
+        // WebAssembly's back end sets all that it needs.
+        if !self.is_wasm() {
+            target_options::turn_on(&inner, wanted, || self.plain_machine())?;
+        }
         Ok(Machine {
             inner,
             settings: self.clone(),

@@ -8,14 +8,15 @@ use crate::origin::{Mark, Meaning, NO_COMMON_FILE, Origins, Place, Source};
 /// What a `.loc` directive states.
 #[derive(Clone, Copy)]
 pub(super) struct Location {
-    file: u64,
-    line: u32,
+    pub file: u64,
+    pub line: u32,
     column: u32,
     mark: Option<Mark>,
 }
 
 /// One use of a stub, and the location of each instruction that it stands for.
 pub(super) struct Use {
+    pub function: usize,
     pub site: Option<Mark>,
     pub locations: Vec<Option<Location>>,
 }
@@ -65,10 +66,11 @@ impl Lines {
         }
     }
 
-    pub fn site(&mut self, locations: Vec<Option<Location>>) -> Use {
+    pub fn site(&mut self, function: usize, locations: Vec<Option<Location>>) -> Use {
         // The last instruction may be a call to shared code, which returns to this site too.
         let last = locations.last().copied().flatten();
         Use {
+            function,
             site: last.map(|last| self.origins.mark(Meaning::Site(last.mark))),
             locations,
         }

@@ -15,6 +15,7 @@ mod isa;
 mod lines;
 mod liveness;
 mod nearness;
+mod notes;
 mod parse;
 mod prepare;
 mod print;
@@ -86,6 +87,7 @@ pub(crate) struct Outcome {
     pub text: String,
     pub statistics: Statistics,
     pub origins: Origins,
+    pub groups: Vec<crate::ledger::Group>,
     /// Why the checker had some functions kept as they were.
     pub refusals: Vec<String>,
 }

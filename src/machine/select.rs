@@ -198,7 +198,10 @@ impl<'s, 'a> Selector<'s, 'a> {
         let first = last + 1 - shape.body.len();
         self.taken[first..=last].fill(true);
         let run = self.positions[first..=last].iter();
-        let used = (self.stubs.lines).site(run.map(|it| Location::parse(it.location)).collect());
+        let used = (self.stubs.lines).site(
+            self.positions[first].function,
+            run.map(|it| Location::parse(it.location)).collect(),
+        );
         let mark = used.site;
         let replacement = self
             .stubs

@@ -16,7 +16,7 @@ use super::stream::{Freedom, may_use_red_zone};
 use super::stubs::Stubs;
 use super::{Budget, Goal, Job, Outcome, Statistics};
 use super::{
-    arguments, clusters, fold, heat, liveness, prologues, ranges, rounds, sizes, spelling,
+    arguments, clusters, fold, heat, liveness, notes, prologues, ranges, rounds, sizes, spelling,
 };
 use crate::error::Result;
 
@@ -91,6 +91,7 @@ pub(super) fn shrink(text: &str, job: &Job, refused: &FxHashSet<String>) -> Resu
                 !needs_alignment(function) && !facts.of(function.name).contains(Traits::ALIGNED);
         }
     }
+    let groups = notes::groups(&program, &stubs);
     let (more, lines) = clusters::lay_out(&program, stubs);
     clusters.extend(more);
     let stubs = clusters
@@ -106,6 +107,7 @@ pub(super) fn shrink(text: &str, job: &Job, refused: &FxHashSet<String>) -> Resu
     Ok(Outcome {
         text: print(&program, &styles, &clusters, lines.none(), text.len()),
         statistics,
+        groups,
         origins: lines.origins,
         refusals: Vec::new(),
     })

@@ -1,11 +1,12 @@
-//! Lays a file, the environment or one flag over the options so far.
+//! Lays a preset, the environment or one flag over the options so far.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::Error as _;
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Options, Preset};
@@ -30,23 +31,6 @@ impl Options {
             Preset::Max => include_str!("../../config/max.toml"),
         };
         (Self::default().overlaid(changes)).expect("a preset has only known keys")
-    }
-
-    /// Applies an `outline.toml`. A relative path in it starts at the file's folder.
-    pub fn apply_file(&mut self, path: &Path) -> Result<(), OptionsError> {
-        let text = fs::read_to_string(path).map_err(|source| OptionsError::Unreadable {
-            path: path.to_owned(),
-            source,
-        })?;
-        let mut layered = self.overlaid(&text).map_err(|mut error| {
-            error.set_input(Some(&text));
-            OptionsError::invalid(path.display(), error.to_string().trim_end())
-        })?;
-        if layered.llvm != self.llvm {
-            layered.llvm = layered.llvm.map(|llvm| path.with_file_name("").join(llvm));
-        }
-        *self = layered;
-        Ok(())
     }
 
     /// Applies each `CARGO_OUTLINE_*` variable: `CARGO_OUTLINE_TECHNIQUES_MACHINE` sets
@@ -101,10 +85,14 @@ impl Options {
             .unwrap_or(name)
     }
 
-    /// Completes `text` from `self`, and not the reverse, so that errors keep their place in it.
     fn overlaid(&self, text: &str) -> Result<Self, toml::de::Error> {
+        self.under(DeTable::parse(text)?)
+    }
+
+    /// Completes `layer` from `self`, and not the reverse, so that errors keep their place in it.
+    pub(super) fn under(&self, layer: Spanned<DeTable<'_>>) -> Result<Self, toml::de::Error> {
         let current = toml::to_string(self).map_err(toml::de::Error::custom)?;
-        let mut layer = DeTable::parse(text)?;
+        let mut layer: Spanned<DeTable<'_>> = layer;
         fill_gaps(layer.get_mut(), DeTable::parse(&current)?.into_inner());
         Self::deserialize(toml::de::Deserializer::from(layer))
     }
@@ -137,7 +125,7 @@ pub enum OptionsError {
 }
 
 impl OptionsError {
-    fn invalid(origin: impl ToString, problem: impl ToString) -> Self {
+    pub(super) fn invalid(origin: impl ToString, problem: impl ToString) -> Self {
         Self::Invalid {
             origin: origin.to_string(),
             problem: problem.to_string(),
@@ -147,6 +135,8 @@ impl OptionsError {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn from_file(text: &str) -> Result<Options, String> {

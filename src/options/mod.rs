@@ -1,13 +1,16 @@
 //! What the user can choose, as plain data.
 
+mod file;
 mod layers;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use layers::OptionsError;
+
+const DEFAULTS: &str = include_str!("../../config/default.toml");
 
 /// The settings of one link.
 ///
@@ -15,6 +18,7 @@ pub use layers::OptionsError;
 /// [`apply_file`](Self::apply_file), [`apply_environment`](Self::apply_environment),
 /// [`set`](Self::set).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
@@ -47,6 +51,10 @@ pub struct Options {
     pub rewrite_limit: Option<usize>,
     /// The LLVM library to load instead of the toolchain's.
     pub llvm: Option<PathBuf>,
+    /// `cargo outline build` fails if a program takes more bytes of flash than this.
+    #[serde(default, deserialize_with = "bytes")]
+    #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
+    pub budget: Option<u64>,
     /// Which techniques may be used.
     pub techniques: Techniques,
     /// Savings that have a price, and that no preset turns on.
@@ -61,6 +69,7 @@ pub struct Options {
 
 /// Functions that keep the instructions of a build without sharing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Exclude {
@@ -76,6 +85,7 @@ pub struct Exclude {
 
 /// Whether to measure the stack that sharing adds, and how much it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct StackOptions {
@@ -93,6 +103,7 @@ impl StackOptions {
 
 /// A balance of size and build time. Each has a file in `config/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Preset {
@@ -106,6 +117,7 @@ pub enum Preset {
 
 /// A switch for each technique, to measure its worth or to avoid it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Techniques {
@@ -127,6 +139,7 @@ pub struct Techniques {
 
 /// Savings that give something up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TradeOffs {
@@ -137,6 +150,31 @@ pub struct TradeOffs {
     pub pack_relocations: bool,
 }
 
+/// A number of bytes, or one with a unit, such as "64KiB".
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a size, such as 65536 or \"64KiB\"")]
+enum Bytes {
+    Number(u64),
+    Text(
+        #[serde(deserialize_with = "with_unit")]
+        #[cfg_attr(test, schemars(with = "String"))]
+        u64,
+    ),
+}
+
+fn bytes<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>, D::Error> {
+    Ok(Option::deserialize(source)?.map(|(Bytes::Number(bytes) | Bytes::Text(bytes))| bytes))
+}
+
+/// As in linker scripts and data sheets, `K` and `KB` mean 1,024.
+fn with_unit<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
+    let parser = parse_size::Config::new().with_binary();
+    parser
+        .parse_size(String::deserialize(source)?)
+        .map_err(serde::de::Error::custom)
+}
+
 impl Options {
     pub(crate) fn time_weight(&self) -> f32 {
         self.time_price.get() as f32 / 100.0
@@ -145,7 +183,6 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        toml::from_str(include_str!("../../config/default.toml"))
-            .expect("the default preset sets every required key")
+        toml::from_str(DEFAULTS).expect("the default preset sets every required key")
     }
 }

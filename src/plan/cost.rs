@@ -85,6 +85,16 @@ impl CostModel {
                 small_number: 128,
                 ..thumb2
             },
+            "wasm32" => Self {
+                weights: &weights::WASM32,
+                argument_registers: 1000,
+                result_registers: 1,
+                call: 3.0,
+                spill: 7.0,
+                near_offset: 128,
+                small_number: 64,
+                ..thumb2
+            },
             _ => thumb2,
         }
     }

@@ -152,6 +152,12 @@ impl Group {
         self.site_gains.iter().sum::<f32>() - self.overall_bytes
     }
 
+    /// The gain without the price of time.
+    pub fn saved_bytes(&self, survey: &Survey) -> f32 {
+        let prices = self.sites.iter().map(|&site| survey.time_price(site));
+        self.gain() + self.delay * prices.sum::<f32>()
+    }
+
     /// The columns that are parameters.
     pub fn params(&self) -> impl Iterator<Item = &Column> {
         self.columns

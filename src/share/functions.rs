@@ -4,10 +4,12 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Session, names};
+use super::{Session, names, notes};
 use crate::error::Result;
 use crate::find::Arrangement;
+use crate::ledger;
 use crate::plan::{self, Survey, Uses};
+use crate::report::GroupKind;
 use crate::rewrite::{self, MergedDraft, Thunk};
 use crate::snapshot::{Function, Text};
 
@@ -107,11 +109,7 @@ impl Session<'_> {
             .partition(|(_, gain)| *gain > 0.0);
         self.refused_merges
             .extend(losing.into_iter().map(|(draft, _)| draft.shared.owners));
-        let drafts: Vec<MergedDraft> = paying
-            .into_iter()
-            .map(|(draft, _)| draft)
-            .take(self.rewrites_left)
-            .collect();
+        let (drafts, gains): (Vec<_>, Vec<_>) = paying.into_iter().take(self.rewrites_left).unzip();
         let bodies: FxHashMap<Text, &Function> = drafts
             .iter()
             .map(|draft| (draft.shared.function.name, &draft.shared.function))
@@ -121,7 +119,7 @@ impl Session<'_> {
             .flat_map(|draft| draft.shared.owners.iter().copied().zip(&draft.thunks))
             .collect();
         let faults = self.check(&changed, |name| bodies.get(&name).copied())?;
-        for MergedDraft { shared, thunks } in drafts {
+        for (MergedDraft { shared, thunks }, gain) in drafts.into_iter().zip(gains) {
             let members = shared.owners.clone();
             if faults
                 .iter()
@@ -130,6 +128,21 @@ impl Session<'_> {
                 self.refused_merges.insert(members);
                 continue;
             }
+            let functions = || members.iter().map(|&member| &self.module.functions[member]);
+            let bytes = |function| self.policy.cost.function(function);
+            let estimate = || {
+                let after = thunks.iter().chain([&shared.function]).map(bytes);
+                functions().map(bytes).sum::<f32>() - after.sum::<f32>()
+            };
+            let group = ledger::Group {
+                symbol: shared.function.symbol().to_owned(),
+                kind: GroupKind::Functions,
+                saved_bytes: if self.measures() { gain } else { estimate() } as i64,
+                sites: functions()
+                    .map(|it| notes::head(&self.module, it))
+                    .collect(),
+            };
+            self.ledger.groups.push(group);
             self.rewrites_left -= 1;
             self.shared.functions += 1;
             self.shared.merged_functions += members.len() as u64;

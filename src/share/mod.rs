@@ -9,6 +9,7 @@ mod file_tests;
 mod funclet_tests;
 mod functions;
 mod names;
+mod notes;
 mod regions;
 #[cfg(test)]
 mod scale_tests;
@@ -22,6 +23,7 @@ use crate::check::{self, Fault, Rewrite};
 use crate::error::{Error, Result};
 use crate::find::{Arrangement, LONGEST_ALIGNED, too_long_to_align};
 use crate::gather::exclusion::EXCLUDED;
+use crate::ledger::{Ledger, Repeat};
 use crate::link::Shared;
 use crate::llvm::{OptLevel, TargetSettings};
 use crate::options::Options;
@@ -42,6 +44,7 @@ pub struct Outcome {
     pub ir: String,
     pub shared: Shared,
     pub origins: Origins,
+    pub ledger: Ledger,
     pub warnings: Vec<String>,
     /// What was not tried, because it is past a limit.
     pub skipped: Option<String>,
@@ -63,6 +66,8 @@ pub fn run_with(
 ) -> Result<Outcome> {
     let mut module = Module::parse(ir).map_err(|error| Error::Internal(error.to_string()))?;
     let frames = Frames::of(&module, options.exact_backtraces);
+    let cost = CostModel::new(&module).weighing_time(options.time_weight());
+    let ledger = notes::left_alone(&module, &frames, &cost);
     for index in (0..module.functions.len()).filter(|&index| frames.forbids(index)) {
         // The function is printed from its source, so the mark stays in the snapshot.
         let attributes = &mut module.functions[index].header.attributes;
@@ -75,7 +80,7 @@ pub fn run_with(
     let mut session = Session {
         runs_trials: options.techniques.trials && instructions <= options.trial_limit,
         policy: Policy {
-            cost: CostModel::new(&module).weighing_time(options.time_weight()),
+            cost,
             cold_only: for_speed && !everything,
             everything,
         },
@@ -90,12 +95,16 @@ pub fn run_with(
         rewrites_left: options.rewrite_limit.unwrap_or(usize::MAX),
         marker: Marker::default(),
         shared: Shared::default(),
+        ledger,
+        missed: Vec::new(),
         warnings: Vec::new(),
     };
     let skipped = session.past_limits();
     session.run_rounds()?;
     frames.keep(&mut session.module);
+    session.ledger.repeats.extend(session.missed);
     Ok(Outcome {
+        ledger: session.ledger,
         ir: session.module.print(),
         shared: session.shared,
         origins: session.marker.origins,
@@ -120,6 +129,9 @@ struct Session<'a> {
     rewrites_left: usize,
     marker: Marker,
     shared: Shared,
+    ledger: Ledger,
+    /// What the latest round that looked has left.
+    missed: Vec<Repeat>,
     warnings: Vec<String>,
 }
 
@@ -143,7 +155,8 @@ impl Session<'_> {
                 self.forward_thunks()?;
             }
             if techniques.regions {
-                self.outline_regions(arrangement)?;
+                let may_be_last = round + 1 == self.options.rounds || idle_rounds > 0;
+                self.outline_regions(arrangement, may_be_last)?;
                 self.forward_thunks()?;
             }
             // The next round has another arrangement, so one idle round proves little.

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Session, names};
+use super::{Session, names, notes};
 use crate::error::Result;
 use crate::find::{Arrangement, Site};
+use crate::ledger;
 use crate::plan::{self, Group, Refused, Survey};
+use crate::report::GroupKind;
 use crate::rewrite::{self, Draft};
 use crate::snapshot::{Function, Text};
 
@@ -20,7 +22,11 @@ struct Attempt {
 }
 
 impl Session<'_> {
-    pub(super) fn outline_regions(&mut self, arrangement: Arrangement) -> Result<()> {
+    pub(super) fn outline_regions(
+        &mut self,
+        arrangement: Arrangement,
+        may_be_last: bool,
+    ) -> Result<()> {
         let survey = Survey::new(&self.module, self.policy, arrangement);
         let mut refused = Refused::default();
         let mut attempt = self.attempt(&survey, plan::choose_regions(&survey, &self.refused));
@@ -72,10 +78,26 @@ impl Session<'_> {
             );
             warnings.extend(faults.into_iter().map(|(_, message)| message));
         }
+        self.refused.extend(refused);
+        if may_be_last {
+            let missed = plan::missed(&survey, &attempt.groups, &self.refused).into_iter();
+            self.missed = missed.map(|it| notes::repeat(&survey, it)).collect();
+        }
+        for (group, draft) in attempt.groups.iter().zip(&attempt.overall) {
+            self.ledger.groups.push(ledger::Group {
+                symbol: draft.function.symbol().to_owned(),
+                kind: GroupKind::Regions,
+                saved_bytes: group.saved_bytes(&survey) as i64,
+                sites: group
+                    .sites
+                    .iter()
+                    .map(|&it| notes::region(&survey, it))
+                    .collect(),
+            });
+        }
         drop(survey);
 
         self.sizes.extend(sizes);
-        self.refused.extend(refused);
         self.warnings.extend(warnings);
         self.rewrites_left -= attempt.groups.len();
         self.shared.functions += attempt.groups.len() as u64;

@@ -1,8 +1,9 @@
 //! Compiles functions apart from the program, to learn their real sizes.
 
-use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionFlags, elf};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SectionKind};
 use rayon::prelude::*;
 
+use crate::emit::size;
 use crate::error::{Error, Result};
 use crate::llvm::{Context, TargetSettings};
 use crate::snapshot::{Function, Module, Text};
@@ -13,6 +14,8 @@ const BATCH: usize = 4000;
 const FEWEST_BATCHES: usize = 8;
 /// A frame description's entry in `.eh_frame_hdr`.
 const SEARCH_ENTRY: u64 = 8;
+/// A WebAssembly function's length and type.
+const WASM_ENTRY: u64 = 3;
 
 /// The bytes of code, tables and unwind info that each function becomes. `unlisted` finds the
 /// functions that they call and that are not in the module yet.
@@ -67,7 +70,6 @@ pub fn sizes(object: &[u8], count: usize) -> object::Result<Vec<f32>> {
     let mut bytes = vec![0u64; count];
     for section in file.sections() {
         let name = section.name()?;
-        let loaded = matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC));
         if name == ".eh_frame" {
             for (offset, relocation) in section.relocations() {
                 let object::RelocationTarget::Symbol(symbol) = relocation.target() else {
@@ -87,25 +89,24 @@ pub fn sizes(object: &[u8], count: usize) -> object::Result<Vec<f32>> {
                     bytes[number] += u64::from(u32::from_le_bytes(length)) + 4 + SEARCH_ENTRY;
                 }
             }
-        } else if let Some(number) =
-            owner(name).filter(|_| loaded && !name.starts_with(".ARM.exidx"))
-        {
-            // The linker shortens most RISC-V calls by half. Padding takes half an alignment on average.
-            let is_call = |flags| {
-                matches!(
-                    flags,
-                    RelocationFlags::Elf {
-                        r_type: elf::R_RISCV_CALL_PLT
-                    }
-                )
-            };
-            let riscv = file.architecture() == object::Architecture::Riscv32;
-            let relaxed = section
-                .relocations()
-                .filter(|(_, relocation)| riscv && is_call(relocation.flags()))
-                .count();
+        } else if let Some(number) = owner(name).filter(|_| size::is_linked(&section)) {
+            // Padding takes half an alignment on average.
             bytes[number] +=
-                section.size() - 4 * relaxed as u64 + section.align().saturating_sub(2) / 2;
+                size::relaxed_size(&file, &section) + section.align().saturating_sub(2) / 2;
+        } else if file.format() == BinaryFormat::Wasm && section.kind() == SectionKind::Text {
+            let mut relocated: Vec<u64> = section.relocations().map(|(at, _)| at).collect();
+            relocated.sort_unstable();
+            let before = |offset: u64| relocated.partition_point(|&at| at < offset) as u64;
+            for symbol in file
+                .symbols()
+                .filter(|it| it.section_index() == Some(section.index()))
+            {
+                if let Some(number) = owner(symbol.name()?) {
+                    let padded =
+                        before(symbol.address() + symbol.size()) - before(symbol.address());
+                    bytes[number] += symbol.size() - size::WASM_PADDING * padded + WASM_ENTRY;
+                }
+            }
         }
     }
     Ok(bytes.into_iter().map(|bytes| bytes as f32).collect())

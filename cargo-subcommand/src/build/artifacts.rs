@@ -1,16 +1,19 @@
 //! Learns from cargo's JSON messages what a build produced, and sums it up.
 
-use std::env;
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::camino::Utf8PathBuf;
+use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, CrateType, Message};
 
+use super::Plan;
 use crate::cli::CargoArgs;
-use crate::session::Session;
-use crate::terminal::{self, Verbosity};
+use crate::records::Records;
+use crate::session::Mode;
+use crate::terminal;
 
 /// Reads cargo's standard output, and passes on what the user asked to see.
 pub struct Relay {
@@ -18,16 +21,21 @@ pub struct Relay {
 }
 
 /// The programs and native libraries of a build.
+#[derive(Default)]
 pub struct Built {
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+    /// In a build that only measures, the bytes by which a program overflows a memory region.
+    pub overflows: BTreeMap<PathBuf, u64>,
 }
 
 impl Relay {
     /// Has cargo write JSON, with diagnostics still shown as the user chose.
-    pub fn new(args: &mut CargoArgs) -> Self {
+    pub fn new(args: &mut CargoArgs, mode: Mode) -> Self {
         const FLAG: &str = "--message-format";
         let formats: Vec<_> = args.values(FLAG).map(|f| f.to_ascii_lowercase()).collect();
         let replacement = match formats.as_slice() {
+            // The linker's warnings are read here.
+            _ if mode != Mode::Build => Some("json"),
             [] => Some("json-render-diagnostics"),
             [format] if format == "human" => Some("json-render-diagnostics"),
             [format] if format == "short" => Some("json-render-diagnostics,json-diagnostic-short"),
@@ -43,39 +51,95 @@ impl Relay {
     }
 
     pub fn read(&self, messages: impl Read) -> Result<Built> {
-        let mut files = Vec::new();
+        let (mut built, mut overflows) = (Built::default(), BTreeMap::new());
         for line in BufReader::new(messages).split(b'\n') {
             let line = line?;
             let message = serde_json::from_slice(&line).ok();
             if message.is_none() || self.user_wants_json {
                 io::stdout().write_all(&[&line[..], b"\n"].concat())?;
             }
-            if let Some(Message::CompilerArtifact(artifact)) = message {
-                files.extend(linked_files(artifact));
+            match message {
+                Some(Message::CompilerMessage(it)) if !self.user_wants_json => {
+                    if it.message.level == DiagnosticLevel::Error {
+                        io::stderr().write_all(it.message.to_string().as_bytes())?;
+                    }
+                    overflows.extend(
+                        overflow(&it.message.message).map(|bytes| (it.target.src_path, bytes)),
+                    );
+                }
+                Some(Message::CompilerArtifact(artifact)) => {
+                    let overflow = overflows.remove(&artifact.target.src_path);
+                    for file in linked_files(artifact) {
+                        built
+                            .overflows
+                            .extend(overflow.map(|bytes| (file.clone(), bytes)));
+                        built.files.push(file);
+                    }
+                }
+                _ => {}
             }
         }
-        files.sort();
-        Ok(Built { files })
+        ensure!(
+            !built.files.is_empty(),
+            "this build links no program, so nothing was outlined: its libraries hold only LLVM \
+             bitcode\nBuild a binary, an example, a test, a `cdylib` or a `staticlib` that uses them."
+        );
+        built.files.sort();
+        Ok(built)
     }
 }
 
 impl Built {
-    pub fn summarise(&self, session: &Session, verbosity: Verbosity) -> Result<()> {
-        ensure!(
-            !self.files.is_empty(),
-            "this build links no program, so nothing was outlined: its libraries hold only LLVM \
-             bitcode\nBuild a binary, an example, a test, a `cdylib` or a `staticlib` that uses them."
-        );
-        let here = env::current_dir()?;
+    /// Fails if a program is over its budget.
+    pub fn summarise(&self, plan: &Plan) -> Result<()> {
+        let (records, mut excesses) = (Records::of(plan.folders.intermediate()), Vec::new());
+        records.set_last_build(&self.files)?;
         for file in &self.files {
-            let name = file.strip_prefix(&here).unwrap_or(file).display();
-            match session.recall(file) {
-                Ok(linked) => terminal::summary(name, &linked.target, &linked.summary, verbosity),
-                Err(error) => terminal::warning(error),
-            }
+            let name = terminal::relative(file);
+            let linked = match records.recall(file) {
+                Ok(linked) => linked,
+                // A budget that cannot be checked must not pass.
+                Err(error) if plan.options.values().any(|it| it.budget.is_some()) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    terminal::warning(error);
+                    continue;
+                }
+            };
+            terminal::summary(
+                &name,
+                &linked.target,
+                &linked.summary,
+                plan.project.verbosity,
+            );
+            let budget = plan
+                .options
+                .get(&linked.target)
+                .and_then(|options| options.budget);
+            let bytes = linked.summary.loaded_bytes;
+            excesses.extend(budget.filter(|&budget| bytes > budget).map(|budget| {
+                format!(
+                    "`{name}` is {} over its budget: it takes {bytes} of {budget}\n",
+                    terminal::count(bytes - budget, "byte")
+                )
+            }));
         }
+        ensure!(
+            excesses.is_empty(),
+            "{}`cargo outline report` shows where the bytes are.",
+            excesses.concat()
+        );
         Ok(())
     }
+}
+
+/// Both lld and GNU ld say `overflowed by N bytes`.
+fn overflow(message: &str) -> Option<u64> {
+    let numbers = message.split("overflowed by ").skip(1);
+    numbers
+        .filter_map(|rest| rest.split(' ').next()?.parse().ok())
+        .max()
 }
 
 fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {
@@ -86,7 +150,7 @@ fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {
             .parent()
             .is_some_and(|folder| !folder.ends_with("deps"));
         match file.extension() {
-            Some("so") => has(CrateType::CDyLib),
+            Some("so" | "wasm") => has(CrateType::CDyLib),
             Some("a") => has(CrateType::StaticLib) && is_selected,
             _ => false,
         }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use super::Verb;
+use anstream::ColorChoice;
 
 /// Cargo's long flags that take a value, which must not be mistaken for a program's argument.
 const FLAGS_WITH_VALUE: &[&str] = &[
@@ -54,10 +54,13 @@ struct Flag {
 
 impl CargoArgs {
     /// Separates the flags that `own` defines from cargo's.
-    pub fn split(args: Vec<OsString>, own: &clap::Command, verb: Verb) -> (Vec<OsString>, Self) {
+    pub fn split(args: Vec<OsString>, own: &clap::Command) -> (Vec<OsString>, Self) {
         let own_flag = |name: &str| {
-            let long = name.strip_prefix("--")?;
-            own.get_arguments().find(|arg| arg.get_long() == Some(long))
+            own.get_arguments()
+                .find(|arg| match name.strip_prefix("--") {
+                    Some(long) => arg.get_long() == Some(long),
+                    None => arg.get_short() == name.chars().nth(1),
+                })
         };
         let takes_value = |name: &str| {
             FLAGS_WITH_VALUE.contains(&name)
@@ -67,7 +70,7 @@ impl CargoArgs {
         let mut args = args.into_iter().peekable();
         while let Some(arg) = args.next() {
             if !is_flag(&arg) {
-                let is_last_option = arg == "--" || matches!(verb, Verb::Run | Verb::Exec);
+                let is_last_option = arg == "--" || matches!(own.get_name(), "run" | "exec");
                 rest.push(arg);
                 if is_last_option {
                     rest.extend(&mut args);
@@ -129,6 +132,18 @@ impl CargoArgs {
         });
     }
 
+    pub fn switch_on(&mut self, name: &str) {
+        self.flags.push(Flag {
+            name: name.to_owned(),
+            value: None,
+        });
+    }
+
+    pub fn color(&self) -> Option<ColorChoice> {
+        self.last_value("--color")
+            .map(|when| color_choice(&when.to_string_lossy()))
+    }
+
     /// Removes the flag wherever it has a value. Without one, cargo answers with its own hint.
     pub fn remove(&mut self, name: &str) {
         self.flags
@@ -180,6 +195,14 @@ impl Flag {
     }
 }
 
+pub fn color_choice(when: &str) -> ColorChoice {
+    match when {
+        "always" => ColorChoice::Always,
+        "never" => ColorChoice::Never,
+        _ => ColorChoice::Auto,
+    }
+}
+
 fn is_flag(arg: &OsStr) -> bool {
     arg.as_bytes().starts_with(b"-") && arg != "-" && arg != "--"
 }
@@ -189,11 +212,12 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
+    use crate::cli::Verb;
 
     fn check(verb: Verb, line: &str, expected_own: &str, expected_cargo: &str) {
         let cli = crate::cli::Cli::command();
         let args = line.split(' ').map(OsString::from).collect();
-        let (own, cargo) = CargoArgs::split(args, cli.find_subcommand(verb.name()).unwrap(), verb);
+        let (own, cargo) = CargoArgs::split(args, cli.find_subcommand(verb.name()).unwrap());
         let cargo: Vec<_> = cargo.spell().collect();
         assert_eq!(own.join(OsStr::new(" ")), expected_own);
         assert_eq!(cargo.join(OsStr::new(" ")), expected_cargo);

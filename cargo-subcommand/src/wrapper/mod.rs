@@ -11,12 +11,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use outline::LinkRequest;
+use outline::{LinkRequest, Options};
 
-use self::arguments::{Arguments, Output};
+pub use self::arguments::Arguments;
+use self::arguments::Output;
 use crate::linker::{Job, Outcome};
 use crate::notice::{Linked, Notice};
-use crate::session::{FINGERPRINT_VARIABLE, NATIVE_CRATES_VARIABLE, Session};
+use crate::records::Records;
+use crate::session::{FINGERPRINT_VARIABLE, Mode, NATIVE_CRATES_VARIABLE, Session};
 use crate::{exit, terminal};
 
 /// Cargo sets this for build scripts, which may run the wrapper to probe the compiler.
@@ -35,7 +37,7 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         let first = arg.as_encoded_bytes().first();
         matches!(first, Some(b'-' | b'@'))
     });
-    let args = programs.split_off(first_flag.unwrap_or(programs.len()));
+    let mut args = programs.split_off(first_flag.unwrap_or(programs.len()));
     let (program, inner_programs) = programs.split_first().context("no compiler is named")?;
     let mut command = Command::new(program);
     command.args(inner_programs);
@@ -44,7 +46,7 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         let out_dir = arguments.value("--out-dir");
         let is_ours =
             out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)));
-        if session.is_exec && !is_ours && is_selected_program(arguments) {
+        if session.mode == Mode::Exec && !is_ours && is_selected_program(arguments) {
             let name = arguments.crate_name();
             let advice = "Give `--target-dir` to `cargo outline exec`, and not to the command.";
             let text = format!("`{name}` is not outlined: it is built in another folder\n{advice}");
@@ -52,7 +54,13 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         }
         is_ours
     });
-    let Some(arguments) = ours else {
+    if matches!(session.mode, Mode::Measure | Mode::MeasureStock)
+        && let Some(arguments) = &ours
+    {
+        args.extend(despite_overflow(arguments).iter().map(OsString::from));
+    }
+    let ours = ours.filter(|_| session.mode != Mode::MeasureStock);
+    let Some(arguments) = ours.and_then(|_| Arguments::read(&args)) else {
         command.args(args);
         return exit::into(command);
     };
@@ -95,6 +103,24 @@ fn is_of_program(session: &Session, arguments: &Arguments, folder: &Path) -> boo
     folder.starts_with(&root)
         && !folder.starts_with(root.join("tmp"))
         && (is_cargos_own || env::var_os(BUILD_SCRIPT_VARIABLE).is_none())
+}
+
+/// Has a firmware's linker warn of an overflow, where it would refuse.
+fn despite_overflow(arguments: &Arguments) -> &'static [&'static str] {
+    let target = arguments.value("--target").unwrap_or_default();
+    let linker = real_linker(arguments, target);
+    let name = linker.file_name().unwrap_or_default().to_string_lossy();
+    match name.ends_with("cc") || name.ends_with("clang") {
+        _ if !target.contains("-none") => &[],
+        true => &[
+            "-Clink-arg=-Wl,--noinhibit-exec",
+            "--force-warn=linker-messages",
+        ],
+        false => &[
+            "-Clink-arg=--noinhibit-exec",
+            "--force-warn=linker-messages",
+        ],
+    }
 }
 
 fn is_selected_program(arguments: &Arguments) -> bool {
@@ -172,15 +198,16 @@ fn conclude(
         if let Some(failure) = &outcome.failure {
             diagnostics::error(arguments, failure);
         }
-    } else if let Some(summary) = outcome.summary {
+    } else if let Some(mut summary) = outcome.summary {
+        let ledger = std::mem::take(&mut summary.ledger);
         let linked = Linked {
             name: job.name.clone(),
             target: job.request.target.clone(),
             summary,
         };
-        session.remember(&linked)?;
+        Records::of(&session.build_dir).remember(&linked, &ledger)?;
         // The summary is a courtesy: the command that would show it may be gone.
-        _ = Notice::Linked(linked).send(&session.socket());
+        _ = Notice::Linked(linked.into()).send(&session.socket());
     }
     Ok(outcome.status)
 }
@@ -250,6 +277,16 @@ fn bound_threads(session: &Session, command: &mut Command) {
     }
 }
 
+/// The command of `exec` may name a target of its own, for which the options are not known.
+fn options<'s>(session: &'s Session, arguments: &Arguments) -> Result<&'s Options> {
+    let of_target = arguments
+        .value("--target")
+        .and_then(|name| session.options.get(name));
+    of_target
+        .or(session.options.values().next())
+        .context("no target is named")
+}
+
 fn job(session: &Session, arguments: &Arguments) -> Result<Job> {
     let toolchain = &session.toolchain;
     let target = arguments.value("--target").context("no target is named")?;
@@ -261,7 +298,7 @@ fn job(session: &Session, arguments: &Arguments) -> Result<Job> {
         toolchain.llvm.clone(),
     );
     request.rustc_args = arguments.all().to_vec();
-    request.options = session.options.clone();
+    request.options = options(session, arguments)?.clone();
     Ok(Job {
         name: arguments.crate_name().to_owned(),
         request,
@@ -289,7 +326,7 @@ fn run_compiler(
     linker: Option<&Path>,
 ) -> Result<ExitStatus> {
     let name = arguments.crate_name();
-    let mut native = session.options.native_crates.iter();
+    let mut native = options(session, arguments)?.native_crates.iter();
     let output = match native.any(|listed| listed.replace('-', "_") == name) {
         true => Output::Native,
         false => Output::Bitcode,
@@ -316,7 +353,7 @@ fn run_compiler(
 }
 
 /// The program that rustc would run as the linker.
-fn real_linker(arguments: &Arguments, target: &str) -> PathBuf {
+pub fn real_linker(arguments: &Arguments, target: &str) -> PathBuf {
     let default = match arguments.codegen("linker-flavor") {
         Some(flavor) if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
         Some("ld" | "gnu") => "ld",

@@ -3,13 +3,13 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anstream::ColorChoice;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Metadata;
 
-use crate::cli::CargoArgs;
+use crate::cli::{CargoArgs, color_choice};
 use crate::exit;
 use crate::terminal::Verbosity;
 
@@ -43,22 +43,26 @@ impl<'a> Cargo<'a> {
         Command::new(&self.program)
     }
 
-    /// The workspace, or `None` if cargo has told the user why it cannot be read.
-    pub fn metadata(&self) -> Result<Option<Metadata>> {
+    pub fn metadata(&self) -> Result<Metadata> {
         let mut command = self.command();
-        command
-            .args(["metadata", "--quiet", "--no-deps", "--format-version=1"])
-            .args(
-                self.args
-                    .only(&["--manifest-path", "--config", "--color", "-Z"]),
-            )
-            .stderr(Stdio::inherit());
+        command.args([
+            "metadata",
+            "--quiet",
+            "--no-deps",
+            "--format-version=1",
+            "--color=never",
+        ]);
+        command.args(self.args.only(&["--manifest-path", "--config", "-Z"]));
         let output = command
             .output()
             .with_context(|| exit::cannot_start(&command))?;
-        let parse =
-            || serde_json::from_slice(&output.stdout).context("cannot read cargo's metadata");
-        output.status.success().then(parse).transpose()
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            output.status.success(),
+            "{}",
+            complaint.trim().trim_start_matches("error: ")
+        );
+        serde_json::from_slice(&output.stdout).context("cannot read cargo's metadata")
     }
 
     /// The targets that the arguments or the configuration name.
@@ -114,15 +118,13 @@ impl<'a> Cargo<'a> {
     }
 
     pub fn color(&self) -> Result<ColorChoice> {
-        let choice = match self.args.last_value("--color") {
-            Some(choice) => choice.to_str().map(str::to_owned),
-            None => (self.setting("term", "color")?).and_then(|s| s.value.try_into().ok()),
-        };
-        Ok(match choice.as_deref() {
-            Some("always") => ColorChoice::Always,
-            Some("never") => ColorChoice::Never,
-            _ => ColorChoice::Auto,
-        })
+        let configured = self.setting("term", "color")?;
+        let configured = configured.and_then(|it| it.value.as_str().map(color_choice));
+        Ok(self
+            .args
+            .color()
+            .or(configured)
+            .unwrap_or(ColorChoice::Auto))
     }
 
     fn setting(&self, table: &str, key: &str) -> Result<Option<Setting>> {

@@ -1,0 +1,216 @@
+//! The flags of each command.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use outline::Options;
+
+use super::CargoArgs;
+use crate::addr2line::hexadecimal;
+
+#[derive(Args)]
+pub struct BuildFlags {
+    #[command(flatten)]
+    pub options: OptionFlags,
+    /// Copy each link and its inputs to a folder in DIR, for `cargo outline replay`
+    #[arg(long, value_name = "DIR")]
+    pub save_link: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct BudgetFlags {
+    #[command(flatten)]
+    pub build: BuildFlags,
+    /// Fail if a program takes more flash than this, such as `64KiB`
+    #[arg(long, value_name = "SIZE")]
+    pub budget: Option<String>,
+}
+
+/// Cargo's flags that find a project, and set how much is said.
+#[derive(Args)]
+#[command(next_help_heading = "Cargo's options")]
+pub struct Place {
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+    /// The directory that cargo builds in
+    #[arg(long, value_name = "DIR")]
+    target_dir: Option<PathBuf>,
+    /// Override a value of cargo's configuration
+    #[arg(long, value_name = "KEY=VALUE")]
+    config: Vec<String>,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", value_parser = ["auto", "always", "never"])]
+    color: Option<String>,
+    /// Print no status
+    #[arg(short, long, conflicts_with = "verbose")]
+    quiet: bool,
+    /// List everything
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    verbose: u8,
+}
+
+#[derive(Args)]
+pub struct ReportFlags {
+    /// A program's name or path, or a saved report [default: the program of the last build]
+    pub program: Option<PathBuf>,
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: ReportFormat,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The entries in each list of the text
+    #[arg(short = 'n', long, value_name = "COUNT", default_value = "10")]
+    pub lines: usize,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Html,
+}
+
+#[derive(Args)]
+pub struct ExplainFlags {
+    /// Its path, or a part of it
+    pub function: String,
+    /// A program's name or path, or a saved report [default: the program of the last build]
+    pub program: Option<PathBuf>,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+#[derive(Args)]
+pub struct CompareFlags {
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: CompareFormat,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Do not also build with a smaller profile
+    #[arg(long)]
+    pub no_profiles: bool,
+    #[command(flatten)]
+    pub options: OptionFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CompareFormat {
+    Text,
+    Markdown,
+}
+
+#[derive(Args)]
+pub struct DoctorFlags {
+    /// Check this target [default: the project's]
+    #[arg(long, value_name = "TRIPLE")]
+    pub target: Vec<String>,
+    #[command(flatten)]
+    pub options: OptionFlags,
+    #[command(flatten)]
+    pub place: Place,
+}
+
+#[derive(Args)]
+pub struct ReplayFlags {
+    /// The saved link
+    #[arg(value_name = "DIR")]
+    pub link: PathBuf,
+    /// Where to write the program [default: `output` in the saved link]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Also print the time and memory of each phase
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub options: OptionFlags,
+}
+
+#[derive(Args)]
+pub struct AddressFlags {
+    /// The program, or the file that holds its debug info
+    #[arg(short = 'e', long = "exe", value_name = "FILE")]
+    pub program: PathBuf,
+    /// The program counter, then each return address [default: each `0x` number on standard input]
+    #[arg(value_name = "ADDRESS", value_parser = hexadecimal)]
+    pub addresses: Vec<u64>,
+    /// The first is a return address too, as in a panic's backtrace
+    #[arg(long)]
+    pub returns: bool,
+    /// Where a position-independent program was loaded
+    #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = hexadecimal)]
+    pub base: u64,
+}
+
+/// The strongest layer of options.
+#[derive(Args)]
+pub struct OptionFlags {
+    /// Trade build time for size
+    #[arg(long, value_name = "NAME", value_parser = ["fast", "default", "max"])]
+    preset: Option<String>,
+    /// Run the same pipeline without merging or outlining
+    #[arg(long)]
+    no_sharing: bool,
+    /// Set a key of outline.toml, such as `techniques.machine=false`
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+}
+
+impl BudgetFlags {
+    pub fn into_build(mut self) -> BuildFlags {
+        let budget = self.budget.map(|size| ("budget".to_owned(), size));
+        self.build.options.set.extend(budget);
+        self.build
+    }
+}
+
+impl Place {
+    pub fn cargo_args(&self) -> CargoArgs {
+        let mut args = CargoArgs::default();
+        self.manifest_path
+            .iter()
+            .for_each(|path| args.push("--manifest-path", path));
+        self.target_dir
+            .iter()
+            .for_each(|path| args.push("--target-dir", path));
+        self.config
+            .iter()
+            .for_each(|setting| args.push("--config", setting));
+        self.color
+            .iter()
+            .for_each(|when| args.push("--color", when));
+        for (name, is_on) in [("--quiet", self.quiet), ("--verbose", self.verbose > 0)] {
+            if is_on {
+                args.switch_on(name);
+            }
+        }
+        args
+    }
+}
+
+impl OptionFlags {
+    /// Lays the environment, then these flags, over `options`.
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        options.apply_environment(env::vars_os())?;
+        if let Some(preset) = &self.preset {
+            options.set("preset", preset)?;
+        }
+        for (key, value) in &self.set {
+            options.set(key, value)?;
+        }
+        options.sharing &= !self.no_sharing;
+        // The linker runs in another folder.
+        options.llvm = options.llvm.take().map(path::absolute).transpose()?;
+        Ok(())
+    }
+}
+
+fn key_and_value(setting: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = setting.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.trim().to_owned(), value.trim().to_owned()))
+}

@@ -1,0 +1,110 @@
+//! `cargo outline report` and `explain`.
+
+mod explain;
+mod html;
+mod text;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use outline::Report;
+
+use crate::cli::{CargoArgs, ExplainFlags, ReportFlags, ReportFormat};
+use crate::project::Project;
+use crate::records::Records;
+use crate::terminal;
+
+pub fn run(flags: &ReportFlags) -> Result<ExitCode> {
+    let args = flags.place.cargo_args();
+    let report = find(flags.program.as_deref(), &args)?;
+    let text = match flags.format {
+        ReportFormat::Text if args.has("--verbose") => text::of(&report, usize::MAX),
+        ReportFormat::Text => text::of(&report, flags.lines),
+        ReportFormat::Json => serde_json::to_string_pretty(&report)? + "\n",
+        ReportFormat::Html => html::of(&report)?,
+    };
+    terminal::output(&text, flags.output.as_deref())
+}
+
+pub fn explain(flags: &ExplainFlags) -> Result<ExitCode> {
+    let args = flags.place.cargo_args();
+    let report = find(flags.program.as_deref(), &args)?;
+    terminal::output(
+        &explain::of(&report, &flags.function, args.has("--verbose"))?,
+        None,
+    )
+}
+
+/// A saved report, or that of a program with the ledger that lies near it.
+pub fn of_file(path: &Path, args: &CargoArgs) -> Result<Report> {
+    if path
+        .extension()
+        .is_some_and(|extension| extension == "json")
+    {
+        return Ok(Report::open(path)?);
+    }
+    let near = Records::around(path).and_then(|records| records.ledger(path));
+    // A copy, or a program whose build directory is elsewhere. It needs no project.
+    let of_project = || Records::of(Project::open(args).ok()?.folders.intermediate()).ledger(path);
+    Ok(Report::of(path, near.or_else(of_project).as_ref())?)
+}
+
+fn find(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
+    args.color().inspect(|choice| choice.write_global());
+    if let Some(path) = name.filter(|path| path.is_file() || path.components().count() > 1) {
+        return of_file(path, args);
+    }
+    let project = Project::open(args)?;
+    let mut programs = Records::of(project.folders.intermediate()).last_build();
+    if let Some(name) = name {
+        programs.retain(|program| is_named(program, name));
+        if programs.is_empty() {
+            let newest = newest_named(&project.folders.target_dir, name);
+            programs.push(newest.with_context(|| {
+                format!(
+                    "`{}` is neither a file nor a program that was built",
+                    name.display()
+                )
+            })?);
+        }
+    }
+    match programs.as_slice() {
+        [program] => of_file(program, args),
+        [] => bail!("nothing has been built yet: run `cargo outline build` first"),
+        _ => {
+            let list = programs
+                .iter()
+                .map(|it| format!("\n  {}", terminal::relative(it)));
+            bail!(
+                "the last build has several programs; name one of them:{}",
+                list.collect::<String>()
+            )
+        }
+    }
+}
+
+fn is_named(program: &Path, name: &Path) -> bool {
+    let is_program = program
+        .extension()
+        .is_none_or(|it| it == "wasm" || it == "so");
+    is_program && [program.file_name(), program.file_stem()].contains(&Some(name.as_os_str()))
+}
+
+/// Looks in each `TARGET/PROFILE`, and its `examples`.
+fn newest_named(target_dir: &Path, name: &Path) -> Option<PathBuf> {
+    let entries = |folder: PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path())
+    };
+    let profiles = entries(target_dir.to_owned()).flat_map(entries);
+    let files = profiles
+        .flat_map(|it| [it.join("examples"), it])
+        .flat_map(entries);
+    let named = files.filter(|file| file.is_file() && is_named(file, name));
+    named.max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok())
+}

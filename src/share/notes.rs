@@ -1,0 +1,92 @@
+//! Puts the decisions of the rounds in the words of the ledger.
+
+use indexmap::IndexMap;
+
+use crate::find::{Site, legal};
+use crate::gather::exclusion::EXCLUDED;
+use crate::ledger::{self, Place};
+use crate::plan::{CostModel, Missed, Survey};
+use crate::report::Reason;
+use crate::rewrite::Frames;
+use crate::snapshot::{Function, Module, Node};
+
+/// Functions smaller than this are alike by chance.
+const FEWEST_BYTES: f32 = 32.0;
+
+/// Where a function starts.
+pub(super) fn head(module: &Module, function: &Function) -> Place {
+    let line = (function.header.subprogram).and_then(|it| {
+        line(
+            module,
+            module.node_field(it, "file")?,
+            module.position(it)[0],
+        )
+    });
+    Place(function.symbol().to_owned(), line)
+}
+
+/// The first line of a region, in the function that holds it and not in one inlined there.
+pub(super) fn region(survey: &Survey, site: Site) -> Place {
+    let (module, view) = (survey.module, site.view(&survey.views));
+    let insts = (site.start..view.items.len() as u32).filter_map(|at| view.inst(at));
+    let first = insts.filter_map(|inst| inst.location).find_map(|location| {
+        let at = module.source_line(module.inline_chain(location)[0])?;
+        line(module, at.file, at.line)
+    });
+    Place(view.function.symbol().to_owned(), first)
+}
+
+pub(super) fn repeat(survey: &Survey, missed: Missed) -> ledger::Repeat {
+    ledger::Repeat {
+        bytes: missed.bytes as u64,
+        reason: missed.reason,
+        sites: missed
+            .sites
+            .iter()
+            .map(|&site| region(survey, site))
+            .collect(),
+    }
+}
+
+fn line(module: &Module, file: Node, line: u32) -> Option<(String, u32)> {
+    let name = module.string_field(file, "filename")?;
+    (name != crate::origin::NO_COMMON_FILE).then_some((name, line))
+}
+
+/// The functions that no round may change, and the sets of them that have the same operations.
+pub(super) fn left_alone(module: &Module, frames: &Frames, cost: &CostModel) -> ledger::Ledger {
+    let (mut ledger, mut alike) = (ledger::Ledger::default(), IndexMap::<_, Vec<_>>::new());
+    let functions = module.functions.iter().zip(legal::changeable(module));
+    for (index, (function, is_changeable)) in functions.enumerate() {
+        let reason = if !function.has_body() || (is_changeable && !frames.forbids(index)) {
+            continue;
+        } else if function.header.attributes.contains(EXCLUDED) {
+            Reason::Excluded
+        } else if function.header.placement.contains("section ")
+            || (!is_changeable && legal::is_ordinary(module, function))
+        {
+            Reason::Placed
+        } else {
+            Reason::Frame
+        };
+        ledger
+            .left_alone
+            .push((function.symbol().to_owned(), reason));
+        let operations: Vec<_> = function.live_insts().map(|it| (it.opcode, it.ty)).collect();
+        alike
+            .entry((reason, operations))
+            .or_default()
+            .push(function);
+    }
+    for ((reason, _), functions) in alike {
+        let bytes = cost.function(functions[0]);
+        if functions.len() > 1 && bytes >= FEWEST_BYTES {
+            ledger.repeats.push(ledger::Repeat {
+                bytes: bytes as u64 * (functions.len() as u64 - 1),
+                reason,
+                sites: functions.iter().map(|it| head(module, it)).collect(),
+            });
+        }
+    }
+    ledger
+}
