@@ -31,6 +31,23 @@ pub(crate) struct Repeat {
     pub sites: Vec<Place>,
 }
 
-/// A function's symbol, and a file and line if it has debug info.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Place(pub String, pub Option<(String, u32)>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub symbol: String,
+    /// A file and a line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<(String, u32)>,
+    /// The symbol of the inlined function that has the line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inlined: Option<String>,
+}
+
+impl Place {
+    pub fn new(symbol: impl Into<String>, line: Option<(String, u32)>) -> Self {
+        Self {
+            symbol: symbol.into(),
+            line,
+            inlined: None,
+        }
+    }
+}

@@ -27,7 +27,7 @@ pub(super) fn groups(program: &Program, stubs: &Stubs) -> Vec<Group> {
         let sites = stub.uses.iter().map(|used| {
             let mut lines = used.locations.iter().flatten().filter(|at| at.line != 0);
             let line = lines.find_map(|at| Some(((*files.get(&at.file)?).to_owned(), at.line)));
-            Place(symbol(used.function), line)
+            Place::new(symbol(used.function), line)
         });
         Group {
             symbol: stub.name.to_owned(),
@@ -48,7 +48,7 @@ pub(super) fn groups(program: &Program, stubs: &Stubs) -> Vec<Group> {
                 symbol: symbol(kept),
                 kind: GroupKind::EqualFunctions,
                 saved_bytes: function.steps().map(|step| size(&step.id)).sum(),
-                sites: [kept, index].map(|it| Place(symbol(it), None)).into(),
+                sites: [kept, index].map(|it| Place::new(symbol(it), None)).into(),
             })
         });
     shared.chain(folded).collect()

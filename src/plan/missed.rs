@@ -14,6 +14,7 @@ const LENGTHS_TRIED: usize = 6;
 
 pub struct Missed {
     pub sites: Vec<Site>,
+    pub length: u32,
     /// The estimated bytes of all copies but one.
     pub bytes: f32,
     pub reason: Reason,
@@ -70,6 +71,7 @@ pub fn missed(survey: &Survey, chosen: &[Group], refused: &Refused) -> Vec<Misse
         bytes: spare(&sites, length),
         reason: reason(survey, &sites, length, refused),
         sites,
+        length,
     };
     free.into_par_iter().map(judge).collect()
 }

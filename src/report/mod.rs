@@ -126,6 +126,9 @@ pub struct Repeat {
 #[non_exhaustive]
 pub struct SourceSite {
     pub function: String,
+    /// The function that the line is in, if that is one inlined there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inlined: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -214,10 +217,12 @@ impl Report {
             .map(|it| (it.symbol, it.bytes))
             .collect();
         let sites = |places: &[Place]| {
-            let site = |Place(symbol, at): &Place| {
-                let (file, line) = at.clone().unzip();
+            let site = |place: &Place| {
+                let (file, line) = place.line.clone().unzip();
+                let inlined = place.inlined.as_deref().map(demangled);
                 SourceSite {
-                    function: demangled(symbol),
+                    function: demangled(&place.symbol),
+                    inlined,
                     file,
                     line,
                 }
@@ -290,9 +295,18 @@ fn owner(symbol: Option<&str>, section: &str) -> (String, String) {
         return ("[shared]".to_owned(), "[machine code]".to_owned());
     }
     match plain_path(symbol).as_slice() {
+        path @ [first, _, ..] if is_primitive(first) => ("core".to_owned(), path.join("::")),
         path @ [first, _, ..] => (first.clone(), path.join("::")),
         _ => ("[no crate]".to_owned(), symbol.to_owned()),
     }
+}
+
+/// The methods of such a type have no crate in their path.
+fn is_primitive(name: &str) -> bool {
+    let width = name.strip_prefix(['i', 'u', 'f']);
+    width.is_some_and(|width| width == "size" || width.parse::<u8>().is_ok())
+        || ["bool", "char", "str"].contains(&name)
+        || !name.starts_with(|first: char| first.is_alphabetic() || first == '_')
 }
 
 fn largest_first(sizes: impl IntoIterator<Item = (impl Into<String>, u64)>) -> Vec<NamedSize> {

@@ -113,6 +113,9 @@ pub fn run_with(
     })
 }
 
+/// The bytes of functions, by index.
+type Sizes = FxHashMap<usize, f32>;
+
 struct Session<'a> {
     module: Module,
     options: &'a Options,
@@ -123,7 +126,7 @@ struct Session<'a> {
     /// Functions from this index on are this tool's.
     first_shared: usize,
     /// The measured bytes of functions as they now are.
-    sizes: FxHashMap<usize, f32>,
+    sizes: Sizes,
     refused: Refused,
     refused_merges: FxHashSet<Vec<usize>>,
     rewrites_left: usize,
@@ -201,7 +204,7 @@ impl Session<'_> {
         &self,
         present: impl Iterator<Item = usize>,
         drafts: &[&Function],
-    ) -> Result<(FxHashMap<usize, f32>, Vec<f32>)> {
+    ) -> Result<(Sizes, Vec<f32>)> {
         let (known, unknown): (Vec<usize>, Vec<usize>) =
             present.partition(|index| self.sizes.contains_key(index));
         let all: Vec<&Function> = unknown

@@ -22,18 +22,32 @@ pub(super) fn head(module: &Module, function: &Function) -> Place {
             module.position(it)[0],
         )
     });
-    Place(function.symbol().to_owned(), line)
+    Place::new(function.symbol(), line)
 }
 
-/// The first line of a region, in the function that holds it and not in one inlined there.
-pub(super) fn region(survey: &Survey, site: Site) -> Place {
+/// The first line of a region, in the innermost inlined function that holds all of it.
+pub(super) fn region(survey: &Survey, site: Site, length: u32) -> Place {
     let (module, view) = (survey.module, site.view(&survey.views));
-    let insts = (site.start..view.items.len() as u32).filter_map(|at| view.inst(at));
-    let first = insts.filter_map(|inst| inst.location).find_map(|location| {
-        let at = module.source_line(module.inline_chain(location)[0])?;
-        line(module, at.file, at.line)
+    let locations = (site.start..site.start + length).filter_map(|at| view.inst(at)?.location);
+    let chains = locations
+        .filter(|&at| module.source_line(at).is_some())
+        .map(|at| module.inline_chain(at));
+    let chain = chains.reduce(|mut first, other| {
+        let common = first.iter().zip(&other).take_while(|(a, b)| a == b).count();
+        first.truncate(other.len().min(common + 1));
+        first
     });
-    Place(view.function.symbol().to_owned(), first)
+    let mut frames = chain.unwrap_or_default().into_iter().enumerate().rev();
+    let found = frames.find_map(|(depth, location)| {
+        let at = module.source_line(location)?;
+        let name = module.string_field(module.subprogram(location), "linkageName");
+        Some((line(module, at.file, at.line)?, name.filter(|_| depth > 0)))
+    });
+    let (line, inlined) = found.unzip();
+    Place {
+        inlined: inlined.flatten(),
+        ..Place::new(view.function.symbol(), line)
+    }
 }
 
 pub(super) fn repeat(survey: &Survey, missed: Missed) -> ledger::Repeat {
@@ -43,7 +57,7 @@ pub(super) fn repeat(survey: &Survey, missed: Missed) -> ledger::Repeat {
         sites: missed
             .sites
             .iter()
-            .map(|&site| region(survey, site))
+            .map(|&site| region(survey, site, missed.length))
             .collect(),
     }
 }

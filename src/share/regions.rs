@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Session, names, notes};
+use super::{Session, Sizes, names, notes};
 use crate::error::Result;
 use crate::find::{Arrangement, Site};
 use crate::ledger;
@@ -21,6 +21,12 @@ struct Attempt {
     callers: Vec<(usize, Function)>,
 }
 
+/// What compiling a group showed.
+struct Trial {
+    site_gains: Vec<f32>,
+    overall_bytes: f32,
+}
+
 impl Session<'_> {
     pub(super) fn outline_regions(
         &mut self,
@@ -30,12 +36,30 @@ impl Session<'_> {
         let survey = Survey::new(&self.module, self.policy, arrangement);
         let mut refused = Refused::default();
         let mut attempt = self.attempt(&survey, plan::choose_regions(&survey, &self.refused));
-        let mut sizes = FxHashMap::default();
+        let (mut sizes, mut measured) = (FxHashMap::default(), FxHashMap::default());
         if self.measures() {
             let gains;
             (sizes, gains) = self.measure_sites(&survey, &attempt)?;
+            for (group, trial) in attempt.groups.iter().zip(&gains) {
+                let Some(Trial {
+                    site_gains,
+                    overall_bytes,
+                }) = trial
+                else {
+                    continue;
+                };
+                let bytes = |(&site, gain): (&Site, &f32)| {
+                    (
+                        site,
+                        (gain + group.delay * survey.time_price(site), *overall_bytes),
+                    )
+                };
+                measured.extend(group.sites.iter().zip(site_gains).map(bytes));
+            }
             let paying = |group: usize, site: usize| {
-                gains[group].as_ref().is_some_and(|gains| gains[site] > 0.0)
+                gains[group]
+                    .as_ref()
+                    .is_some_and(|trial| trial.site_gains[site] > 0.0)
             };
             attempt = self.attempt(
                 &survey,
@@ -84,14 +108,23 @@ impl Session<'_> {
             self.missed = missed.map(|it| notes::repeat(&survey, it)).collect();
         }
         for (group, draft) in attempt.groups.iter().zip(&attempt.overall) {
+            let sites = group
+                .sites
+                .iter()
+                .filter_map(|site| measured.get(site).copied());
+            let tried = sites.reduce(|(sum, overall), (bytes, _)| (sum + bytes, overall));
+            let saved = tried.map_or_else(
+                || group.saved_bytes(&survey),
+                |(sum, overall)| sum - overall,
+            );
             self.ledger.groups.push(ledger::Group {
                 symbol: draft.function.symbol().to_owned(),
                 kind: GroupKind::Regions,
-                saved_bytes: group.saved_bytes(&survey) as i64,
+                saved_bytes: saved as i64,
                 sites: group
                     .sites
                     .iter()
-                    .map(|&it| notes::region(&survey, it))
+                    .map(|&it| notes::region(&survey, it, group.length))
                     .collect(),
             });
         }
@@ -149,12 +182,11 @@ impl Session<'_> {
     ///
     /// A trial gives the change of a whole function. What the estimates of its sites miss of that
     /// is spread over them by length.
-    #[allow(clippy::type_complexity)]
     fn measure_sites(
         &self,
         survey: &Survey,
         attempt: &Attempt,
-    ) -> Result<(FxHashMap<usize, f32>, Vec<Option<Vec<f32>>>)> {
+    ) -> Result<(Sizes, Vec<Option<Trial>>)> {
         let new = attempt
             .callers
             .iter()
@@ -197,7 +229,10 @@ impl Session<'_> {
                     .zip(&group.site_gains)
                     .map(corrected)
                     .collect();
-                (gains.iter().map(|gain| gain.max(0.0)).sum::<f32>() > *overall).then_some(gains)
+                (gains.iter().map(|gain| gain.max(0.0)).sum::<f32>() > *overall).then_some(Trial {
+                    site_gains: gains,
+                    overall_bytes: *overall,
+                })
             });
         let gains = gains.collect();
         Ok((before, gains))

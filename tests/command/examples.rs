@@ -51,9 +51,11 @@ fn small_firmware() {
 #[test]
 fn firmware_that_overflows_its_flash_in_a_stock_build_fits() {
     let (project, args) = (Project::at("examples/firmware"), "--locked --bin display");
-    let small = |call: Call| call.words(args).words("--features small-flash");
+    // The other tests of this example have debug info, so they need the same dependencies.
+    let usual = |call: Call| call.words(args).env("CARGO_PROFILE_RELEASE_DEBUG", "2");
+    let small = |call: Call| usual(call).words("--features small-flash");
     small(project.stock("build")).fails_with("will not fit in region 'FLASH'");
-    let expected = project.stock("run").words(args).succeeds();
+    let expected = usual(project.stock("run")).succeeds();
     let actual = small(project.outline("run")).succeeds();
     assert_eq!(
         actual.shares().never_says("warning").stdout,

@@ -37,8 +37,7 @@ pub(super) fn of(report: &Report, query: &str, in_full: bool) -> Result<String> 
     }
 
     // Its own sites come first, so that a list that is cut short has them.
-    let own_first =
-        |sites: &mut Vec<SourceSite>| sites.sort_by_key(|it| !names.contains(&*it.function));
+    let own_first = |sites: &mut Vec<SourceSite>| sites.sort_by_key(|it| !is_in(it, &names));
     let groups = groups(report, names.clone());
     _ = writeln!(
         out,
@@ -79,7 +78,7 @@ fn resolve<'r>(report: &'r Report, query: &str) -> Result<(String, BTreeSet<&'r 
     let groups = report.groups.iter().flat_map(|it| &it.sites);
     let sites = groups.chain(report.repeats.iter().flat_map(|it| &it.sites));
     let instances = report.items.iter().flat_map(|it| &it.instances);
-    let names: BTreeSet<&str> = (sites.map(|it| &*it.function))
+    let names: BTreeSet<&str> = (sites.flat_map(functions))
         .chain(instances.map(|it| &*it.name))
         .chain(report.left_alone.keys().map(String::as_str))
         .collect();
@@ -138,6 +137,17 @@ fn groups<'r>(report: &'r Report, mut names: BTreeSet<&'r str>) -> Vec<&'r Share
     }
 }
 
-fn has_site_in(sites: &[SourceSite], functions: &BTreeSet<&str>) -> bool {
-    sites.iter().any(|site| functions.contains(&*site.function))
+fn has_site_in(sites: &[SourceSite], names: &BTreeSet<&str>) -> bool {
+    sites.iter().any(|site| is_in(site, names))
+}
+
+fn is_in(site: &SourceSite, names: &BTreeSet<&str>) -> bool {
+    functions(site).any(|name| names.contains(name))
+}
+
+fn functions(site: &SourceSite) -> impl Iterator<Item = &str> {
+    site.inlined
+        .iter()
+        .chain([&site.function])
+        .map(String::as_str)
 }

@@ -120,14 +120,14 @@ pub(super) fn kind(kind: GroupKind) -> &'static str {
 
 fn sites(out: &mut String, sites: &[SourceSite], most: usize) {
     for site in sites.iter().take(most) {
-        let place = site.file.as_ref().zip(site.line);
-        let place = place.map(|(file, line)| format!(" at {file}:{line}"));
-        _ = writeln!(
-            out,
-            "           {}{}",
-            plain(&site.function),
-            plain(&place.unwrap_or_default())
-        );
+        let mut text = site.inlined.as_ref().unwrap_or(&site.function).clone();
+        if let (Some(file), Some(line)) = (&site.file, site.line) {
+            _ = write!(text, " at {file}:{line}");
+        }
+        if site.inlined.is_some() {
+            _ = write!(text, ", inlined in {}", site.function);
+        }
+        _ = writeln!(out, "           {}", plain(&text));
     }
     if let hidden @ 1.. = sites.len().saturating_sub(most) {
         _ = writeln!(out, "           and {hidden} more");

@@ -21,7 +21,7 @@ drawTreemap([{ name: report.program, bytes: report["flash-bytes"], children: [..
 /** @type {Column[]} */
 const siteColumns = [
   { title: "Sites", value: (row) => row.sites.length, className: "number" },
-  { title: "Where", value: (row) => row.sites[0]?.function ?? "", cell: siteList, className: "wide" },
+  { title: "Where", value: (row) => row.sites.slice(0, 1).map(nameOf).join(), cell: siteList, className: "wide" },
 ];
 drawTable(document.getElementById("groups"), report.groups, [
   { title: "Saved", value: (group) => group["saved-bytes"], className: "number" },

@@ -1,11 +1,12 @@
-/** @typedef {{function: string, file?: string, line?: number}} Site */
+/** @typedef {{function: string, inlined?: string, file?: string, line?: number}} Site */
 /** @typedef {{title: string, value: (row: object) => string|number, cell?: (row: object) => Node, className?: string}} Column */
 
-const placeOf = (/** @type {Site} */ site) => (site.file ? ` ${site.file}:${site.line}` : "");
+const placeOf = (/** @type {Site} */ site) => (site.file ? ` ${site.file}:${site.line}` : "") + (site.inlined ? `, inlined in ${site.function}` : "");
+const nameOf = (/** @type {Site} */ site) => site.inlined ?? site.function;
 
 /** The first site, and the rest once it is opened. @returns {HTMLElement} */
 function siteList(/** @type {{sites: Site[]}} */ { sites }) {
-  const line = (/** @type {string} */ tag, /** @type {Site} */ site) => element(tag, {}, site.function, element("span", { className: "place" }, placeOf(site)));
+  const line = (/** @type {string} */ tag, /** @type {Site} */ site) => element(tag, {}, nameOf(site), element("span", { className: "place" }, placeOf(site)));
   const list = element("details", {}, ...sites.slice(0, 1).map((site) => line("summary", site)));
   list.addEventListener("toggle", () => sites.slice(1).forEach((site) => list.append(line("div", site))), { once: true });
   return list;
@@ -14,7 +15,7 @@ function siteList(/** @type {{sites: Site[]}} */ { sites }) {
 /** Fills a section's table. It holds a page of rows at a time, so that any number stay quick. */
 function drawTable(/** @type {HTMLElement} */ section, /** @type {object[]} */ rows, /** @type {Column[]} */ columns) {
   const page = 25, [search, more] = ["input", ".more"].map((selector) => section.querySelector(selector));
-  const words = (/** @type {object} */ row) => [...columns.map((column) => column.value(row)), ...row.sites.map((site) => site.function + placeOf(site))];
+  const words = (/** @type {object} */ row) => [...columns.map((column) => column.value(row)), ...row.sites.map((site) => nameOf(site) + placeOf(site))];
   const entries = rows.map((row) => ({ row, text: words(row).join("\n").toLowerCase() }));
   let shown = page, sorted = columns[0], sign = -1;
 

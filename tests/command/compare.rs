@@ -1,0 +1,94 @@
+//! `cargo outline compare` sets builds, or reports, side by side.
+
+use crate::board;
+use crate::support::{Project, Run, loaded_bytes};
+
+/// The flash in the text's row with this label.
+fn flash(run: &Run, label: &str) -> u64 {
+    let row = run
+        .stdout
+        .lines()
+        .find(|line| line.ends_with(&format!("  {label}")));
+    row.expect(&run.stdout)
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn the_hosted_example_has_its_stock_size_and_a_smaller_one() {
+    let project = Project::at("examples/hosted");
+    let run = project
+        .outline("compare --locked --preset fast --no-profiles")
+        .succeeds();
+    let stock = project
+        .target_dir
+        .join("outline/compare/stock/x86_64-unknown-linux-gnu/release/books");
+    assert_eq!(flash(&run, "stock"), loaded_bytes(&stock));
+    assert!(flash(&run, "outlined") < flash(&run, "stock"));
+}
+
+#[test]
+fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart() {
+    let project = board::firmware("compare").file("outline.toml", "preset = 'fast'");
+    let speed = |call: crate::support::Call| call.words("--config profile.release.opt-level=3");
+    let stock = loaded_bytes(&speed(project.stock("build")).executable());
+    let outlined = loaded_bytes(&speed(project.outline("build")).executable());
+    let smallest = project
+        .stock("build --config profile.release.lto='fat' --config profile.release.codegen-units=1");
+    let smallest = loaded_bytes(&smallest.executable());
+
+    project.write(
+        "memory.x",
+        &board::memory(0, &(stock - 40).to_string(), 0x2000_0000),
+    );
+    for _fresh in [false, true] {
+        let run = speed(project.outline("compare")).succeeds();
+        assert_eq!(flash(&run, "stock: overflows by 40 bytes"), stock);
+        assert_eq!(flash(&run, "outlined"), outlined);
+        assert_eq!(flash(&run, "stock, with opt-level z and fat LTO"), smallest);
+        assert!(flash(&run, "outlined, with that profile") < smallest);
+        run.prints(&format!(
+            "The other profile would change it by -{} ",
+            stock - smallest
+        ));
+    }
+    project.write("src/main.rs", "no Rust");
+    project
+        .outline("compare")
+        .fails_with("expected one of")
+        .says("the build failed");
+}
+
+#[test]
+fn two_reports_differ_where_the_code_did() {
+    let project = board::firmware("compare-reports").file("outline.toml", "preset = 'fast'");
+    let save = |name: &str| {
+        let bytes = loaded_bytes(&project.outline("build").executable());
+        project
+            .outline("report --format json -o")
+            .arg(name)
+            .succeeds();
+        bytes
+    };
+    let old = save("old.json");
+    let more = "pub static TABLE: [u8; 900] = [1; 900];
+                pub extern \"C\" fn scale(value: f32, factor: f32) -> f32 { core::hint::black_box(&TABLE); value * factor }";
+    project.write(
+        "src/lib.rs",
+        &(include_str!("board/library.rs").replace("fn scale", "fn _scale") + more),
+    );
+    let new = save("new.json");
+    let run = project
+        .outline("compare old.json new.json --format markdown")
+        .succeeds();
+    run.prints(&format!("| `flash` | {old} | {new} | +{} (", new - old))
+        .prints("| `app::TABLE` | 0 | 900 | +900 (new) |");
+    assert!(!run.stdout.contains("core::fmt::write"), "{run}");
+    project.outline("compare old.json").fails_with("takes two");
+    project
+        .outline("compare old.json absent.json")
+        .fails_with("absent.json");
+}

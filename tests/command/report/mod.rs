@@ -1,0 +1,186 @@
+//! `report` accounts for every byte, and `explain` for one function.
+
+mod page;
+
+use std::path::Path;
+
+use outline::{GroupKind, Reason, Report};
+
+use crate::board;
+use crate::support::{Call, Project, REPOSITORY, loaded_bytes};
+
+const FORMAT_1: &str = "tests/command/report/format-1.json";
+
+fn parsed(call: Call) -> Report {
+    serde_json::from_str(&call.words("--format json").succeeds().stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_adds_up(report: &Report, program: &Path) {
+    let sums: [u64; 5] = [
+        report.flash_bytes,
+        report.sections.iter().map(|it| it.flash_bytes).sum(),
+        report.crates.iter().map(|it| it.bytes).sum(),
+        report.items.iter().map(|it| it.bytes).sum(),
+        report
+            .items
+            .iter()
+            .flat_map(|it| &it.instances)
+            .map(|it| it.bytes)
+            .sum(),
+    ];
+    assert_eq!(sums, [loaded_bytes(program); 5]);
+}
+
+#[test]
+fn the_example_adds_up_and_its_groups_have_lines() {
+    let project = Project::at("examples/firmware");
+    let build = project.outline("build --locked --bin logger");
+    let program = build.env("CARGO_PROFILE_RELEASE_DEBUG", "2").executable();
+    let report = parsed(project.outline("report logger"));
+    assert_adds_up(&report, &program);
+    assert_eq!(report.notes, [""; 0]);
+    assert!(
+        report
+            .crates
+            .iter()
+            .any(|it| it.name == "sequential_storage")
+    );
+    assert!(report.items.iter().any(|it| it.instances.len() > 2));
+    assert!(report.ram_bytes > 0 && !report.repeats.is_empty());
+    for kind in [
+        GroupKind::Functions,
+        GroupKind::Regions,
+        GroupKind::MachineCode,
+    ] {
+        let has_lines =
+            |group: &&outline::SharedGroup| group.sites.iter().all(|site| site.line.is_some());
+        let mut groups = report.groups.iter().filter(has_lines);
+        assert!(
+            groups.any(|it| it.kind == kind && it.saved_bytes > 0 && it.bytes > 0),
+            "{kind:?}"
+        );
+    }
+
+    let text = project.outline("report logger -n 2").succeeds().stdout;
+    let crates = text
+        .split("\n\n")
+        .find(|table| table.contains("  Crate\n"))
+        .unwrap();
+    let first = |line: &str| line.split_whitespace().next()?.parse::<u64>().ok();
+    assert_eq!(
+        (
+            crates.lines().count(),
+            crates.lines().filter_map(first).sum()
+        ),
+        (4, report.flash_bytes)
+    );
+    let function = &report.groups[0].sites[0].function;
+    project
+        .outline("explain")
+        .arg(function)
+        .arg("logger")
+        .succeeds()
+        .prints(&report.groups[0].name);
+}
+
+#[test]
+fn explain_names_the_other_sites_and_what_was_refused() {
+    let library = include_str!("../board/traced.rs");
+    let project = board::firmware("explain")
+        .manifest("debug = 1")
+        .file("src/lib.rs", library);
+    let explain = |name: &str| project.outline("explain").arg(name);
+    explain("left").fails_with("nothing has been built");
+    project.outline("build").shared_executable();
+    let first = library
+        .lines()
+        .position(|line| line.contains("fn $name"))
+        .unwrap()
+        + 1;
+    explain("left")
+        .succeeds()
+        .prints(&format!("app::right at src/lib.rs:{first}\n"));
+    explain("app::").fails_with("name one, such as:\n  app::");
+    explain("absent").fails_with("has no function `absent`");
+
+    project
+        .outline("build --set exclude.functions=['app::digest']")
+        .succeeds();
+    explain("app::digest")
+        .succeeds()
+        .prints("in 2 instances")
+        .prints("Left alone")
+        .prints("repeated, in 2 copies. `exclude`");
+}
+
+#[test]
+fn a_repeat_has_the_reason_that_a_change_of_settings_removes() {
+    let project = board::firmware("reasons").file("src/lib.rs", include_str!("../board/traced.rs"));
+    let has = |flags: &str, reason| {
+        project.outline("build").words(flags).succeeds();
+        parsed(project.outline("report"))
+            .repeats
+            .iter()
+            .any(|it| it.reason == reason)
+    };
+    assert!(has(
+        "--config profile.release.opt-level=3",
+        Reason::SpeedProfile
+    ));
+    assert!(has("--set time-price=1000000", Reason::Hot));
+    assert!(
+        !has("--set time-price=1", Reason::Hot) && !has("--set time-price=1", Reason::SpeedProfile)
+    );
+}
+
+#[test]
+fn a_report_says_what_it_lacks() {
+    let project = board::firmware_for("report-lacks", "riscv32imac-unknown-none-elf");
+    let stock = project.stock("build").executable();
+    let report = parsed(project.outline("report").arg(&stock));
+    assert_adds_up(&report, &stock);
+    assert!(report.groups.is_empty() && report.notes[0].contains("no record"));
+
+    let program = project
+        .outline("build --config profile.release.strip=true")
+        .shared_executable();
+    let copy = project.root.join("copy");
+    std::fs::copy(&program, &copy).unwrap();
+    let report = parsed(project.outline("report copy"));
+    assert_adds_up(&report, &program);
+    assert!(report.notes[0].contains("`strip = false`") && report.notes[1].contains("`debug = 1`"));
+    project
+        .outline("report Cargo.toml")
+        .fails_with("cannot use `Cargo.toml`");
+    project
+        .outline("report absent")
+        .fails_with("neither a file nor a program");
+    project
+        .outline("report --color always")
+        .succeeds()
+        .prints("\x1b[1m");
+}
+
+#[test]
+fn a_saved_report_of_format_1_opens_whole() {
+    let (project, path) = (
+        Project::new("saved-report"),
+        Path::new(REPOSITORY).join(FORMAT_1),
+    );
+    let text = std::fs::read_to_string(&path).unwrap();
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    let open = |text: &str| {
+        project
+            .outline("report --format json")
+            .arg(project.write("saved.json", text))
+    };
+    for form in [
+        text.clone(),
+        format!("\u{feff}{}", text.replace('\n', "\r\n")),
+    ] {
+        assert_eq!(json(&open(&form).succeeds().stdout), json(&text));
+    }
+    open("{\"format\": 2}").fails_with("needs a later cargo-outline");
+    open(&text[..text.len() / 2]).fails_with("it is not a saved report");
+}

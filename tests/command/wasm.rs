@@ -1,0 +1,118 @@
+//! WebAssembly modules have the stock build's imports and exports, and run in Node.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use outline::Report;
+
+use crate::support::Project;
+
+const RELEASE: &str = "wasm32-unknown-unknown/release";
+
+#[test]
+fn the_example_is_smaller_and_does_the_same() {
+    let project = Project::at("examples/wasm");
+    project.stock("build --locked -p markdown").succeeds();
+    let build = project.outline("build --locked -p markdown").succeeds();
+    build.shares().never_says("warning");
+    let [stock, outlined] = ["", "outline"].map(|folder| {
+        project
+            .target_dir
+            .join(folder)
+            .join(RELEASE)
+            .join("markdown.wasm")
+    });
+    let run = |module: &Path| {
+        let mut node = project.call("node").arg("run.mjs").arg(module);
+        node.command
+            .stdin(File::open(project.root.join("../../docs/usage.md")).unwrap());
+        node.succeeds().prints("<table>").stdout.clone()
+    };
+    assert_eq!(run(&outlined), run(&stock));
+    let length = |module: &Path| fs::metadata(module).unwrap().len();
+    assert!(length(&outlined) < length(&stock) * 9 / 10);
+    assert_eq!(
+        Report::of(&outlined, None).unwrap().flash_bytes,
+        length(&outlined)
+    );
+}
+
+#[test]
+fn imports_custom_sections_and_names_stay_with_debug_info() {
+    let library = include_str!("board/library.rs").to_owned()
+        + r#"
+        #[link(wasm_import_module = "files")] unsafe extern "C" { safe fn close(handle: u32); }
+        unsafe extern "C" { safe fn tell(value: u32); }
+        #[unsafe(link_section = "notes")] static _NOTE: [u8; 2] = *b"hi";
+        #[unsafe(no_mangle)] extern "C" fn run() {
+            let [a, b, c] = digests(core::hint::black_box(b"web"));
+            close(a);
+            tell(b ^ c);
+        }
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
+    let script = "const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+        const { imports, exports, customSections } = WebAssembly.Module;
+        console.log([imports, exports].map((list) => list(module).map(JSON.stringify).sort()), customSections(module, 'notes'));
+        new WebAssembly.Instance(module, { files: { close: console.log }, env: { tell: console.log } }).exports.run();";
+    let project = Project::new("wasm")
+        .manifest("debug = 2\n[lib]\ncrate-type = ['cdylib']")
+        .file(
+            ".cargo/config.toml",
+            "build.target = 'wasm32-unknown-unknown'",
+        )
+        .file("src/lib.rs", &library)
+        .file("run.cjs", script);
+    project.stock("build").succeeds();
+    project
+        .outline("build")
+        .share_everything()
+        .succeeds()
+        .shares();
+    let run = |folder| {
+        project
+            .call("node")
+            .arg("run.cjs")
+            .arg(format!("{folder}/{RELEASE}/app.wasm"))
+            .succeeds()
+    };
+    assert_eq!(
+        run("target/outline").stdout,
+        run("target").prints("close").prints("68 69").stdout
+    );
+    project
+        .outline("report -v")
+        .succeeds()
+        .prints("app::digest")
+        .prints("src/lib.rs:");
+    project
+        .outline("build --set stack.report=true")
+        .fails_with("not supported for WebAssembly");
+}
+
+#[test]
+fn wasm_bindgen_reads_its_descriptions() {
+    let project = Project::at("tests/programs/web");
+    let build = project.outline("build --locked -p library --target wasm32-unknown-unknown");
+    build.share_everything().succeeds().shares();
+    let module = project
+        .target_dir
+        .join("outline")
+        .join(RELEASE)
+        .join("library.wasm");
+    let folder = project.target_dir.join("bound");
+    project
+        .call(env!("CARGO"))
+        .words("run --locked -p bind")
+        .arg(module)
+        .arg(&folder)
+        .succeeds();
+    let run = project
+        .call("node")
+        .arg("use.cjs")
+        .arg(folder.join("library.js"))
+        .succeeds();
+    assert_eq!(
+        run.stdout,
+        "212\nhey!\nhello a x1 bye b x2 undefined 2.5 2,1\n"
+    );
+}
