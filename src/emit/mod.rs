@@ -2,23 +2,26 @@
 
 mod archive;
 mod arguments;
+mod overflow;
 pub(crate) mod size;
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::process::{Command, ExitStatus};
+use std::io::{self, ErrorKind, Write};
+use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
 use crate::gather::Inputs;
-use crate::link::{Link, response_file};
+use crate::link::scripts::Script;
+use crate::link::{Link, LinkRequest, Purpose, Scratch, response_file};
 
 /// Runs the linker as rustc would have, with `native` and `object` in place of the bitcode.
+/// Returns what [`run`] does.
 pub(crate) fn run_linker(
     link: &Link<'_>,
     inputs: &Inputs,
     native: &[Vec<u8>],
     object: &[u8],
-) -> Result<()> {
+) -> Result<Option<u64>> {
     let mut objects = Vec::new();
     for (index, bytes) in native.iter().enumerate() {
         objects.push(link.scratch.write(&format!("assembly-{index}.o"), bytes)?);
@@ -33,28 +36,57 @@ pub(crate) fn run_linker(
         // Debug info would not follow the code that this shortens.
         arguments.push("--compress-relocations".to_owned());
     }
-    link.scratch
-        .dump("linker-arguments", || response_file(&arguments))?;
+    run(link.request, &arguments, &link.scripts, &link.scratch)
+}
 
-    let result = match run(link, &arguments) {
-        Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
-            // lld wants to learn its flavour before it reads a file.
-            let (flavour, rest) = arguments.split_at(if arguments[0] == "-flavor" { 2 } else { 0 });
-            let file = link
-                .scratch
-                .write("linker-arguments", response_file(rest).as_bytes())?;
-            run(link, &[flavour, &[format!("@{file}")]].concat())
+/// Runs the linker. Returns the bytes by which a program that is only to be measured overflows.
+pub(crate) fn run(
+    request: &LinkRequest,
+    arguments: &[String],
+    scripts: &[Script],
+    scratch: &Scratch,
+) -> Result<Option<u64>> {
+    scratch.dump("linker-arguments", || response_file(arguments))?;
+    let (mut output, mut overflow) = (start(request, arguments, scratch)?, None);
+    if request.purpose != Purpose::Use && !output.status.success() {
+        overflow = overflow::bytes(&String::from_utf8_lossy(&output.stderr));
+        if let Some(bytes) = overflow {
+            output = start(
+                request,
+                &overflow::stretched(arguments, scripts, bytes, scratch)?,
+                scratch,
+            )?;
         }
-        result => result,
-    };
-    let program = &link.request.linker;
-    match result.map_err(Error::io("run the linker", program))? {
-        status if status.success() => Ok(()),
+    }
+    _ = io::stderr().write_all(&output.stderr);
+    match output.status {
+        status if status.success() => Ok(overflow),
         status => Err(Error::Linker {
-            program: program.clone(),
+            program: request.linker.clone(),
             status,
         }),
     }
+}
+
+fn start(request: &LinkRequest, arguments: &[String], scratch: &Scratch) -> Result<Output> {
+    let with = |arguments: &[String]| {
+        Command::new(&request.linker)
+            .args(arguments)
+            .current_dir(request.directory())
+            .envs(request.search_path().map(|path| ("PATH", path)))
+            .stdout(Stdio::inherit())
+            .output()
+    };
+    let result = match with(arguments) {
+        Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
+            // lld wants to learn its flavour before it reads a file.
+            let (flavour, rest) = arguments.split_at(if arguments[0] == "-flavor" { 2 } else { 0 });
+            let file = scratch.write("linker-arguments", response_file(rest).as_bytes())?;
+            with(&[flavour, &[format!("@{file}")]].concat())
+        }
+        result => result,
+    };
+    result.map_err(Error::io("run the linker", &request.linker))
 }
 
 /// Writes the archive of a `staticlib` again, with `native` and `object` in place of the bitcode.
@@ -70,12 +102,4 @@ pub(crate) fn write_library(
     let output = link.command.output()?;
     let written = archive::of(members).and_then(|archive| fs::write(&output, archive));
     written.map_err(Error::io("write", &output))
-}
-
-fn run(link: &Link<'_>, arguments: &[String]) -> io::Result<ExitStatus> {
-    Command::new(&link.request.linker)
-        .args(arguments)
-        .current_dir(link.request.directory())
-        .envs(link.request.search_path().map(|path| ("PATH", path)))
-        .status()
 }

@@ -1,7 +1,8 @@
 //! In a build for speed, finds the functions that only a panic, unwinding or an unlikely path reaches.
 //!
 //! A panic's reach follows data too, such as a vtable that only its message uses. An unlikely path's
-//! follows only calls: a pointer that is made once, at start-up, may be called often afterwards.
+//! follows only calls: a pointer that is made once, at start-up, may be called often afterwards. It
+//! ends at a function with a loop: a cache's miss is unlikely, and may still do most of the work.
 
 use rayon::prelude::*;
 
@@ -29,15 +30,16 @@ pub fn ask_for_size(module: &Module<'_>, target: &TargetSettings) -> Result<()> 
     let program = Program::read(module, target)?;
     let chances = Chances::of(&program.module);
     let ids = 0..program.symbols.len();
-    let mentions: Vec<_> = ids
+    let (mentions, has_loop): (Vec<_>, Vec<_>) = ids
         .clone()
         .into_par_iter()
         .map(|id| usual_mentions(&program, &chances, id))
-        .collect();
+        .unzip();
     let mut reach = vec![None; ids.len()];
     let roots = ids.filter(|&id| !program.symbols[id].is_local);
     let mut pending: Vec<_> = roots.map(|id| (id, Reach::Often)).collect();
     while let Some((id, own)) = pending.pop() {
+        let own = if has_loop[id] { Reach::Often } else { own };
         if reach[id] < Some(own) {
             reach[id] = Some(own);
             pending.extend(mentions[id].iter().map(|&(next, how)| match how {
@@ -55,11 +57,12 @@ pub fn ask_for_size(module: &Module<'_>, target: &TargetSettings) -> Result<()> 
     Ok(())
 }
 
-/// What a variable mentions, or a function on the paths that neither panic nor unwind.
-fn usual_mentions(program: &Program, chances: &Chances, id: Id) -> Vec<(Id, Mention)> {
+/// What a variable mentions, or a function on the paths that neither panic nor unwind. Also
+/// whether a likely path has a loop.
+fn usual_mentions(program: &Program, chances: &Chances, id: Id) -> (Vec<(Id, Mention)>, bool) {
     let Some(function) = program.module.functions.get(id).filter(|f| f.has_body()) else {
         let all = program.symbols[id].mentions.iter();
-        return all.map(|&named| (named, Mention::Address)).collect();
+        return (all.map(|&named| (named, Mention::Address)).collect(), false);
     };
     let cfg = Cfg::of(function);
     let chances = chances.in_function(function, &cfg);
@@ -84,7 +87,8 @@ fn usual_mentions(program: &Program, chances: &Chances, id: Id) -> Vec<(Id, Ment
             mentions.extend(named.map(|id| (id, Mention::Address)));
         }
     }
-    mentions
+    let has_loop = cfg.loops().any(|(header, _)| chances[header.index()] > 0.0);
+    (mentions, has_loop)
 }
 
 /// A function that panics on every path keeps all its blocks: it may do the program's work first.

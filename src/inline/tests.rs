@@ -288,7 +288,7 @@ fn only_what_panics_alone_reach_is_cold() {
 
 #[test]
 fn an_unlikely_path_makes_its_callees_cold_but_not_what_they_point_to_or_the_work_before_it() {
-    let leaves = ["seldom", "stored", "work", "inner_work"];
+    let leaves = ["seldom", "stored", "work", "inner_work", "step"];
     let ir = leaves
         .map(|name| format!("define internal void @{name}() {{ ret void }}\n"))
         .concat()
@@ -297,6 +297,15 @@ fn an_unlikely_path_makes_its_callees_cold_but_not_what_they_point_to_or_the_wor
            define internal void @set_up() cold {
              store ptr @stored, ptr @hook
              call void @seldom()
+             call void @fill(i1 poison)
+             ret void
+           }
+           define internal void @fill(i1 %more) {
+             br label %again
+           again:
+             call void @step()
+             br i1 %more, label %again, label %done
+           done:
              ret void
            }
            define internal void @cold_by_its_end() cold {
@@ -325,7 +334,7 @@ fn an_unlikely_path_makes_its_callees_cold_but_not_what_they_point_to_or_the_wor
         cold::ask_for_size(module, machine.settings()).unwrap()
     });
     let is_cold = leaves.map(|name| text.contains(&format!("@{name}() #")));
-    assert_eq!(is_cold, [true, false, false, false]);
+    assert_eq!(is_cold, [true, false, false, false, false]);
 }
 
 #[test]

@@ -37,8 +37,9 @@ pub(super) fn compile<'c>(
     let ir = module.print();
     drop(module);
     link.scratch.dump("optimised.ll", || ir.clone())?;
+    let mut ledger = Ledger::default();
     if link.request.options.sharing
-        && let Some(compiled) = compile_shared(context, &ir, link)?
+        && let Some(compiled) = compile_shared(context, &ir, link, &mut ledger)?
     {
         return Ok(compiled);
     }
@@ -46,12 +47,18 @@ pub(super) fn compile<'c>(
         object: generate::generate(context.parse(&ir)?, link, None)?.object,
         shared: Shared::default(),
         stack: StackReport::default(),
-        ledger: Ledger::default(),
+        ledger,
     })
 }
 
 /// `None` if the program is no larger without sharing, or if the stack's limit allows none.
-fn compile_shared(context: &Context, ir: &str, link: &Link<'_>) -> Result<Option<Compiled>> {
+/// `unshared` gains what is then still true.
+fn compile_shared(
+    context: &Context,
+    ir: &str,
+    link: &Link<'_>,
+    unshared: &mut Ledger,
+) -> Result<Option<Compiled>> {
     let options = &link.request.options;
     let share = |ir| (link.reporter).phase("share", || share_code(context, ir, link));
     let outcome = match options.stack.is_measured() {
@@ -61,6 +68,8 @@ fn compile_shared(context: &Context, ir: &str, link: &Link<'_>) -> Result<Option
     let Some((module, mut sharing, stack)) = outcome else {
         return Ok(None);
     };
+    unshared.repeats.clone_from(&sharing.ledger.repeats);
+    unshared.left_alone.clone_from(&sharing.ledger.left_alone);
     link.scratch.dump("shared.ll", || module.print())?;
     let rival = Unshared {
         ir,

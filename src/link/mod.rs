@@ -25,7 +25,7 @@ use compile::Compiled;
 pub(crate) use profile::Profile;
 pub(crate) use report::Reporter;
 pub use report::{Event, PhaseTime, Shared, Summary};
-pub use request::LinkRequest;
+pub use request::{LinkRequest, Purpose};
 use rustc_flags::RustcFlags;
 pub(crate) use scratch::Scratch;
 use scripts::Script;
@@ -48,23 +48,16 @@ pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, 
     let artifact = command.output()?;
     remove(&artifact)?;
     let reporter = Reporter::new(listener);
-    let Compiled {
-        object,
-        shared,
-        stack,
-        ledger,
-    } = run(request, &command, &reporter).or_else(|error| remove(&artifact).and(Err(error)))?;
-    Ok(Summary {
-        loaded_bytes: match request.static_library {
-            true => emit::size::linked_bytes(&object)?,
-            false => emit::size::loaded_bytes(&artifact)?,
-        },
-        artifact,
-        shared,
-        stack: request.options.stack.is_measured().then_some(stack),
-        ledger,
-        ..reporter.into_summary()
-    })
+    let result = match request.purpose {
+        Purpose::MeasureStock => run_stock(request, &command),
+        Purpose::Use | Purpose::Measure => run(request, &command, &reporter),
+    };
+    let mut summary = result.or_else(|error| remove(&artifact).and(Err(error)))?;
+    if !request.static_library {
+        summary.loaded_bytes = emit::size::loaded_bytes(&artifact)?;
+    }
+    summary.artifact = artifact;
+    Ok(reporter.complete(summary))
 }
 
 /// What every stage of a link can see.
@@ -80,11 +73,7 @@ pub(crate) struct Link<'a> {
     pub(crate) reporter: &'a Reporter<'a>,
 }
 
-fn run(
-    request: &LinkRequest,
-    command: &LinkerCommand,
-    reporter: &Reporter<'_>,
-) -> Result<Compiled> {
+fn run(request: &LinkRequest, command: &LinkerCommand, reporter: &Reporter<'_>) -> Result<Summary> {
     let link = reporter.phase("prepare", || Link::prepare(request, command, reporter))?;
     let inputs = reporter.phase("read", || Inputs::read(command, request))?;
     let context = Context::new();
@@ -94,15 +83,33 @@ fn run(
         .take_warnings()
         .into_iter()
         .for_each(|warning| reporter.warn(warning));
-    reporter.phase("link", || {
-        let emit = if request.static_library {
-            emit::write_library
-        } else {
-            emit::run_linker
-        };
-        emit(&link, &inputs, &program.native, &compiled.object)
+    let Compiled {
+        object,
+        shared,
+        stack,
+        ledger,
+    } = compiled;
+    let overflow_bytes = reporter.phase("link", || match request.static_library {
+        true => emit::write_library(&link, &inputs, &program.native, &object).map(|()| None),
+        false => emit::run_linker(&link, &inputs, &program.native, &object),
     })?;
-    Ok(compiled)
+    Ok(Summary {
+        loaded_bytes: emit::size::linked_bytes(&object)?,
+        overflow_bytes,
+        shared,
+        stack: request.options.stack.is_measured().then_some(stack),
+        ledger,
+        ..Summary::default()
+    })
+}
+
+fn run_stock(request: &LinkRequest, command: &LinkerCommand) -> Result<Summary> {
+    let scratch = Scratch::create(&command.output()?, false)?;
+    let scripts = scripts::find(command, request.directory());
+    Ok(Summary {
+        overflow_bytes: emit::run(request, &command.arguments, &scripts, &scratch)?,
+        ..Summary::default()
+    })
 }
 
 impl<'a> Link<'a> {

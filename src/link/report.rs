@@ -19,6 +19,9 @@ pub struct Summary {
     /// The bytes of the artifact that are loaded or flashed: code, constants and initial data.
     /// For a static library, those of its Rust code.
     pub loaded_bytes: u64,
+    /// In a link that is only to be [measured](crate::Purpose), the bytes by which it overflows.
+    #[serde(default)]
+    pub overflow_bytes: Option<u64>,
     /// What was shared.
     pub shared: Shared,
     /// The phases, in order.
@@ -121,12 +124,12 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// The phases, and the skipped work.
-    pub(crate) fn into_summary(self) -> Summary {
+    /// Adds the phases, and the skipped work.
+    pub(crate) fn complete(self, summary: Summary) -> Summary {
         Summary {
             phases: self.phases.into_inner(),
             skipped: self.skipped.into_inner(),
-            ..Summary::default()
+            ..summary
         }
     }
 }

@@ -33,9 +33,26 @@ pub struct LinkRequest {
     /// archive that rustc made of a `staticlib`.
     #[serde(default)]
     pub static_library: bool,
+    /// What the program is for.
+    #[serde(default)]
+    pub purpose: Purpose,
     /// Present in a saved link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) surroundings: Option<Surroundings>,
+}
+
+/// What a link is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To run.
+    #[default]
+    Use,
+    /// Only to be measured: if it overflows a memory region, it is linked for longer regions.
+    Measure,
+    /// Likewise, but the inputs are a stock build's, and go to the linker as they are.
+    MeasureStock,
 }
 
 impl LinkRequest {
@@ -57,6 +74,7 @@ impl LinkRequest {
             llvm,
             options: Options::default(),
             static_library: false,
+            purpose: Purpose::Use,
             surroundings: None,
         }
     }

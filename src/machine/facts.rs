@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const ALIGNED = 1 << 3;
         const COLD = 1 << 4;
         const NO_RETURN = 1 << 5;
+        /// It asks for size.
+        const SMALL = 1 << 6;
     }
 }
 
@@ -145,6 +147,7 @@ fn attribute_traits(attributes: &str) -> Traits {
         Traits::ORDINARY,
         !SPECIAL_ATTRIBUTES.iter().copied().any(has),
     );
+    traits.set(Traits::SMALL, has("optsize") || has("minsize"));
     traits.set(Traits::COLD, has("cold"));
     traits.set(Traits::NO_RETURN, has("noreturn"));
     traits

@@ -34,7 +34,7 @@ pub(super) struct Profile {
     /// Runs per call; zero for a cold block.
     pub frequency: Vec<f32>,
     /// The blocks of each loop, inner loops first.
-    loops: Vec<Vec<usize>>,
+    pub loops: Vec<Vec<usize>>,
 }
 
 pub(super) fn profile(blocks: &[Block]) -> Profile {

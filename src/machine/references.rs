@@ -52,7 +52,7 @@ impl<'d, 'a> References<'d, 'a> {
     /// Closes the functions that the linker may drop, since shared code must not keep anything
     /// alive, and those that run when only their own section may be reachable.
     pub fn protect(&self, program: &mut Program<'a>, facts: &Facts) {
-        let kept = self.reach(program, |index, found| {
+        let kept = self.reach(program, [], |index, found| {
             found.extend(
                 program.functions[index]
                     .body
@@ -86,7 +86,7 @@ impl<'d, 'a> References<'d, 'a> {
         }
     }
 
-    /// By function: code that is not cold leads to it.
+    /// By function: code that is not cold leads to it, or a loop that asks for speed does.
     pub fn warm(
         &self,
         program: &Program<'a>,
@@ -94,7 +94,10 @@ impl<'d, 'a> References<'d, 'a> {
         profiles: &[Profile],
         facts: &Facts,
     ) -> Vec<bool> {
-        self.reach(program, |index, found| {
+        let busy = (program.functions.iter().zip(profiles)).filter(|(it, profile)| {
+            !profile.loops.is_empty() && !facts.of(it.name).contains(Traits::SMALL)
+        });
+        self.reach(program, busy.map(|(it, _)| it.name), |index, found| {
             let body = &program.functions[index].body;
             let run = blocks[index]
                 .iter()
@@ -113,10 +116,16 @@ impl<'d, 'a> References<'d, 'a> {
     }
 
     /// The functions that the roots lead to, when `follow` lists what a function leads to.
-    fn reach(&self, program: &Program<'a>, follow: impl Fn(usize, &mut Vec<&'a str>)) -> Vec<bool> {
+    fn reach(
+        &self,
+        program: &Program<'a>,
+        more_roots: impl IntoIterator<Item = &'a str>,
+        follow: impl Fn(usize, &mut Vec<&'a str>),
+    ) -> Vec<bool> {
         let mut reached = vec![false; program.functions.len()];
         let mut seen = FxHashSet::default();
         let mut pending = self.roots.clone();
+        pending.extend(more_roots);
         while let Some(name) = pending.pop() {
             if !seen.insert(name) {
                 continue;

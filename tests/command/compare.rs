@@ -44,9 +44,21 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
         "memory.x",
         &board::memory(0, &(stock - 40).to_string(), 0x2000_0000),
     );
+    let refusal = speed(project.stock("build")).fails_with("overflowed by ");
+    let overflow = refusal
+        .stderr
+        .rsplit("overflowed by ")
+        .next()
+        .unwrap()
+        .split(' ')
+        .next()
+        .unwrap();
     for _fresh in [false, true] {
         let run = speed(project.outline("compare")).succeeds();
-        assert_eq!(flash(&run, "stock: overflows by 40 bytes"), stock);
+        assert_eq!(
+            flash(&run, &format!("stock: overflows by {overflow} bytes")),
+            stock
+        );
         assert_eq!(flash(&run, "outlined"), outlined);
         assert_eq!(flash(&run, "stock, with opt-level z and fat LTO"), smallest);
         assert!(flash(&run, "outlined, with that profile") < smallest);
@@ -55,6 +67,13 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
             stock - smallest
         ));
     }
+    project.write("memory.x", &board::memory(0, "1K", 0x2000_0000));
+    let flipped = speed(project.outline("compare --no-profiles"))
+        .env("CARGO_TARGET_THUMBV7M_NONE_EABI_LINKER", "flip-link");
+    flipped
+        .succeeds()
+        .prints("stock: overflows by ")
+        .prints("outlined: overflows by ");
     project.write("src/main.rs", "no Rust");
     project
         .outline("compare")

@@ -50,10 +50,10 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
             tell(b ^ c);
         }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
-    let script = "const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+    let script = "const wasm = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         const { imports, exports, customSections } = WebAssembly.Module;
-        console.log([imports, exports].map((list) => list(module).map(JSON.stringify).sort()), customSections(module, 'notes'));
-        new WebAssembly.Instance(module, { files: { close: console.log }, env: { tell: console.log } }).exports.run();";
+        console.log([imports, exports].map((list) => list(wasm).map(JSON.stringify).sort()), customSections(wasm, 'notes'));
+        new WebAssembly.Instance(wasm, { files: { close: console.log }, env: { tell: console.log } }).exports.run();";
     let project = Project::new("wasm")
         .manifest("debug = 2\n[lib]\ncrate-type = ['cdylib']")
         .file(

@@ -1,18 +1,15 @@
 //! Learns from cargo's JSON messages what a build produced, and sums it up.
 
-use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cargo_metadata::camino::Utf8PathBuf;
-use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, CrateType, Message};
 
 use super::Plan;
 use crate::cli::CargoArgs;
 use crate::records::Records;
-use crate::session::Mode;
 use crate::terminal;
 
 /// Reads cargo's standard output, and passes on what the user asked to see.
@@ -24,18 +21,14 @@ pub struct Relay {
 #[derive(Default)]
 pub struct Built {
     pub files: Vec<PathBuf>,
-    /// In a build that only measures, the bytes by which a program overflows a memory region.
-    pub overflows: BTreeMap<PathBuf, u64>,
 }
 
 impl Relay {
     /// Has cargo write JSON, with diagnostics still shown as the user chose.
-    pub fn new(args: &mut CargoArgs, mode: Mode) -> Self {
+    pub fn new(args: &mut CargoArgs) -> Self {
         const FLAG: &str = "--message-format";
         let formats: Vec<_> = args.values(FLAG).map(|f| f.to_ascii_lowercase()).collect();
         let replacement = match formats.as_slice() {
-            // The linker's warnings are read here.
-            _ if mode != Mode::Build => Some("json"),
             [] => Some("json-render-diagnostics"),
             [format] if format == "human" => Some("json-render-diagnostics"),
             [format] if format == "short" => Some("json-render-diagnostics,json-diagnostic-short"),
@@ -51,32 +44,15 @@ impl Relay {
     }
 
     pub fn read(&self, messages: impl Read) -> Result<Built> {
-        let (mut built, mut overflows) = (Built::default(), BTreeMap::new());
+        let mut built = Built::default();
         for line in BufReader::new(messages).split(b'\n') {
             let line = line?;
             let message = serde_json::from_slice(&line).ok();
             if message.is_none() || self.user_wants_json {
                 io::stdout().write_all(&[&line[..], b"\n"].concat())?;
             }
-            match message {
-                Some(Message::CompilerMessage(it)) if !self.user_wants_json => {
-                    if it.message.level == DiagnosticLevel::Error {
-                        io::stderr().write_all(it.message.to_string().as_bytes())?;
-                    }
-                    overflows.extend(
-                        overflow(&it.message.message).map(|bytes| (it.target.src_path, bytes)),
-                    );
-                }
-                Some(Message::CompilerArtifact(artifact)) => {
-                    let overflow = overflows.remove(&artifact.target.src_path);
-                    for file in linked_files(artifact) {
-                        built
-                            .overflows
-                            .extend(overflow.map(|bytes| (file.clone(), bytes)));
-                        built.files.push(file);
-                    }
-                }
-                _ => {}
+            if let Some(Message::CompilerArtifact(artifact)) = message {
+                built.files.extend(linked_files(artifact));
             }
         }
         ensure!(
@@ -132,14 +108,6 @@ impl Built {
         );
         Ok(())
     }
-}
-
-/// Both lld and GNU ld say `overflowed by N bytes`.
-fn overflow(message: &str) -> Option<u64> {
-    let numbers = message.split("overflowed by ").skip(1);
-    numbers
-        .filter_map(|rest| rest.split(' ').next()?.parse().ok())
-        .max()
 }
 
 fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {

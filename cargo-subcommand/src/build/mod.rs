@@ -85,7 +85,7 @@ fn drive(plan: &Plan, verb: Verb, args: &CargoArgs) -> Result<(ExitStatus, Optio
         process = users_command(args, cargo, &session, plan.folders)?;
     } else {
         let mut args = cargo_args(args, &session, plan.folders);
-        relay = (verb == Verb::Build).then(|| Relay::new(&mut args, plan.mode));
+        relay = (verb == Verb::Build).then(|| Relay::new(&mut args));
         process.arg(verb.name()).args(args.spell());
     }
     stand_in(&mut process, &session, verb)?;

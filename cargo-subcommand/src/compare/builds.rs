@@ -10,6 +10,7 @@ use super::Page;
 use crate::build::{self, Plan};
 use crate::cli::{CargoArgs, CompareFlags};
 use crate::project::Project;
+use crate::records::Records;
 use crate::session::Mode;
 use crate::table::{Table, change};
 use crate::terminal;
@@ -63,7 +64,8 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
                 .strip_prefix(&folders.target_dir)
                 .unwrap_or(file)
                 .to_owned();
-            let overflow = built.overflows.get(file).copied();
+            let linked = Records::of(folders.intermediate()).recall(file);
+            let overflow = linked.ok().and_then(|it| it.summary.overflow_bytes);
             Ok((
                 name,
                 Size {

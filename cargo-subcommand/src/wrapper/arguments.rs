@@ -22,6 +22,8 @@ pub struct Arguments {
 pub enum Output {
     Bitcode,
     Native,
+    /// Whatever cargo asked for.
+    Stock,
 }
 
 /// One `-C name=value`, and the arguments that spell it.
@@ -59,15 +61,16 @@ impl Arguments {
     ) -> Result<Vec<String>> {
         let mut args: Vec<_> = self.args.iter().cloned().map(Some).collect();
         for option in self.codegen_options() {
-            if LTO_OPTIONS.contains(&option.name.as_str()) {
+            if output != Output::Stock && LTO_OPTIONS.contains(&option.name.as_str()) {
                 args[option.place].fill(None);
             }
         }
         let mut args: Vec<_> = args.into_iter().flatten().collect();
-        args.push(String::from(match output {
-            Output::Bitcode => "-Clinker-plugin-lto",
-            Output::Native => "-Cembed-bitcode=no",
-        }));
+        match output {
+            Output::Bitcode => args.push("-Clinker-plugin-lto".to_owned()),
+            Output::Native => args.push("-Cembed-bitcode=no".to_owned()),
+            Output::Stock => {}
+        }
         args.extend(linker.map(|linker| format!("-Clinker={}", linker.display())));
         if !self.came_from_file {
             return Ok(args);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use outline::{LinkRequest, Options};
+use outline::{LinkRequest, Options, Purpose};
 
 pub use self::arguments::Arguments;
 use self::arguments::Output;
@@ -37,7 +37,7 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         let first = arg.as_encoded_bytes().first();
         matches!(first, Some(b'-' | b'@'))
     });
-    let mut args = programs.split_off(first_flag.unwrap_or(programs.len()));
+    let args = programs.split_off(first_flag.unwrap_or(programs.len()));
     let (program, inner_programs) = programs.split_first().context("no compiler is named")?;
     let mut command = Command::new(program);
     command.args(inner_programs);
@@ -54,13 +54,14 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         }
         is_ours
     });
-    if matches!(session.mode, Mode::Measure | Mode::MeasureStock)
-        && let Some(arguments) = &ours
-    {
-        args.extend(despite_overflow(arguments).iter().map(OsString::from));
-    }
-    let ours = ours.filter(|_| session.mode != Mode::MeasureStock);
-    let Some(arguments) = ours.and_then(|_| Arguments::read(&args)) else {
+    // A stock build needs a stand-in only where it can overflow.
+    let is_firmware = |it: &Arguments| {
+        it.value("--target")
+            .is_some_and(|name| name.contains("-none"))
+    };
+    let can_overflow = |it: &Arguments| is_firmware(it) && it.value("--crate-type") == Some("bin");
+    let Some(arguments) = ours.filter(|it| session.mode != Mode::MeasureStock || can_overflow(it))
+    else {
         command.args(args);
         return exit::into(command);
     };
@@ -103,24 +104,6 @@ fn is_of_program(session: &Session, arguments: &Arguments, folder: &Path) -> boo
     folder.starts_with(&root)
         && !folder.starts_with(root.join("tmp"))
         && (is_cargos_own || env::var_os(BUILD_SCRIPT_VARIABLE).is_none())
-}
-
-/// Has a firmware's linker warn of an overflow, where it would refuse.
-fn despite_overflow(arguments: &Arguments) -> &'static [&'static str] {
-    let target = arguments.value("--target").unwrap_or_default();
-    let linker = real_linker(arguments, target);
-    let name = linker.file_name().unwrap_or_default().to_string_lossy();
-    match name.ends_with("cc") || name.ends_with("clang") {
-        _ if !target.contains("-none") => &[],
-        true => &[
-            "-Clink-arg=-Wl,--noinhibit-exec",
-            "--force-warn=linker-messages",
-        ],
-        false => &[
-            "-Clink-arg=--noinhibit-exec",
-            "--force-warn=linker-messages",
-        ],
-    }
 }
 
 fn is_selected_program(arguments: &Arguments) -> bool {
@@ -299,6 +282,11 @@ fn job(session: &Session, arguments: &Arguments) -> Result<Job> {
     );
     request.rustc_args = arguments.all().to_vec();
     request.options = options(session, arguments)?.clone();
+    request.purpose = match session.mode {
+        Mode::Build | Mode::Exec => Purpose::Use,
+        Mode::Measure => Purpose::Measure,
+        Mode::MeasureStock => Purpose::MeasureStock,
+    };
     Ok(Job {
         name: arguments.crate_name().to_owned(),
         request,
@@ -328,6 +316,7 @@ fn run_compiler(
     let name = arguments.crate_name();
     let mut native = options(session, arguments)?.native_crates.iter();
     let output = match native.any(|listed| listed.replace('-', "_") == name) {
+        _ if session.mode == Mode::MeasureStock => Output::Stock,
         true => Output::Native,
         false => Output::Bitcode,
     };

@@ -217,6 +217,12 @@ fn the_goal_decides_how_hot_shared_code_may_be() {
     assert_ne!(sites(Goal::Size, once()), 0);
     assert_eq!(sites(Goal::Speed, once()), 0);
     assert_ne!(sites(Goal::Speed, failing()), 0);
+
+    for (attributes, is_shared) in [("{ cold }", false), ("{ cold optsize }", true)] {
+        let mut seldom = Sample::pair(Isa::X86, &in_loop()).goal(Goal::Speed);
+        seldom.ir = seldom.ir.replace("{ nounwind }", attributes);
+        assert_eq!(seldom.outcome().statistics.sites > 0, is_shared);
+    }
 }
 
 #[test]
