@@ -127,13 +127,14 @@ impl<'a> Cargo<'a> {
             .unwrap_or(ColorChoice::Auto))
     }
 
+    pub fn configures(&self, table: &str, key: &str) -> bool {
+        self.configured[table].get(key).is_some()
+    }
+
     fn setting(&self, table: &str, key: &str) -> Result<Option<Setting>> {
-        let is_configured = self
-            .configured
-            .get(table)
-            .and_then(|t| t.get(key))
-            .is_some();
-        if !is_configured && env::var_os(variable(&format!("cargo-{table}-{key}"))).is_none() {
+        if !self.configures(table, key)
+            && env::var_os(variable(&format!("cargo-{table}-{key}"))).is_none()
+        {
             return Ok(None);
         }
         // Only a query for one key weighs the environment, and tells the origin of what won.

@@ -1,6 +1,7 @@
 //! `cargo outline doctor`: checks all that a build needs, without building the project.
 
 use std::fmt::Display;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -134,10 +135,10 @@ fn linker(name: &Path, toolchain: &Toolchain) -> Result<String> {
         1 => [own].into_iter().chain(env::split_paths(&search)).collect(),
         _ => vec![PathBuf::new()],
     };
-    let found = folders
-        .iter()
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file());
+    let found = folders.iter().map(|folder| folder.join(name)).find(|path| {
+        path.metadata()
+            .is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0)
+    });
     let missing = || {
         format!(
             "the linker `{}` is not found: install it, or change cargo's `linker`",

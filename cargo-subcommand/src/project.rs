@@ -76,6 +76,7 @@ impl<'a> Project<'a> {
                 ));
             }
         }
+        self.warn_of_unknown_profiles();
         let of_target = |target: String| {
             let options = Options::layered(|options| {
                 if file.exists() {
@@ -86,6 +87,30 @@ impl<'a> Project<'a> {
             Ok((target, options))
         };
         self.targets()?.into_iter().map(of_target).collect()
+    }
+
+    /// A misspelt name would otherwise lose its table, and with it a budget, in silence.
+    fn warn_of_unknown_profiles(&self) {
+        // Whatever is wrong with either file is told by its own reader.
+        let profiles = |file: &Path| {
+            let document: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
+            Some(Vec::from_iter(
+                document.get("profile")?.as_table()?.keys().cloned(),
+            ))
+        };
+        let mut known =
+            profiles(self.workspace.workspace_root.join("Cargo.toml").as_ref()).unwrap_or_default();
+        known.extend(["dev", "release", "test", "bench"].map(str::to_owned));
+        for name in profiles(&self.options_file()).into_iter().flatten() {
+            if !known.contains(&name)
+                && name != self.profile()
+                && !self.cargo.configures("profile", &name)
+            {
+                terminal::warning(format_args!(
+                    "`[profile.{name}]` in {OPTIONS_FILE} is ignored: cargo has no such profile"
+                ));
+            }
+        }
     }
 
     pub fn rustc(&self) -> Result<PathBuf> {

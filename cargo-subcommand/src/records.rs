@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use outline::Ledger;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::notice::Linked;
 use crate::session::digest;
@@ -15,6 +15,13 @@ const FOLDER: &str = ".summaries";
 const LAST_BUILD: &str = "last-build";
 
 pub struct Records(PathBuf);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct LastBuild {
+    /// Those of the last build that succeeded.
+    pub programs: Vec<PathBuf>,
+    pub has_failed: bool,
+}
 
 impl Records {
     pub fn of(build_dir: &Path) -> Self {
@@ -50,10 +57,26 @@ impl Records {
     }
 
     pub fn set_last_build(&self, programs: &[PathBuf]) -> Result<()> {
-        self.write(LAST_BUILD, &programs)
+        self.write(
+            LAST_BUILD,
+            &LastBuild {
+                programs: programs.to_vec(),
+                has_failed: false,
+            },
+        )
     }
 
-    pub fn last_build(&self) -> Vec<PathBuf> {
+    pub fn set_last_failed(&self) -> Result<()> {
+        self.write(
+            LAST_BUILD,
+            &LastBuild {
+                has_failed: true,
+                ..self.last_build()
+            },
+        )
+    }
+
+    pub fn last_build(&self) -> LastBuild {
         self.read(LAST_BUILD).unwrap_or_default()
     }
 

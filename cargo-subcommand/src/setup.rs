@@ -18,7 +18,7 @@ declare -F _cargo >/dev/null || _completion_loader cargo 2>/dev/null
 _cargo_or_outline() {
     if [[ ${COMP_WORDS[1]} == outline ]] && ((COMP_CWORD > 1)); then
         local COMP_WORDS=(cargo-outline "${COMP_WORDS[@]:2}") COMP_CWORD=$((COMP_CWORD - 1))
-        _cargo-outline cargo-outline "$2" "$3"
+        [[ $(complete -p cargo-outline) =~ -F\ ([^ ]+) ]] && "${BASH_REMATCH[1]}" cargo-outline "$2" "$3"
     elif declare -F _cargo >/dev/null; then
         _cargo "$@"
     fi

@@ -94,7 +94,11 @@ pub fn summary(name: impl Display, target: &str, summary: &Summary, verbosity: V
     }
     let is_firmware = target.split('-').any(|part| part == "none");
     let bytes = summary.loaded_bytes;
-    let place = if is_firmware { "of flash" } else { "loaded" };
+    let place = match is_firmware {
+        _ if crate::build::is_archive(&summary.artifact) => "of Rust code and data",
+        true => "of flash",
+        false => "loaded",
+    };
     let shared = &summary.shared;
     let mut parts = Vec::new();
     if shared.sites > 0 {

@@ -32,8 +32,13 @@ pub(crate) fn run_linker(
         // Linkers and the compilers that drive them all take this spelling.
         arguments.extend(["-z", "pack-relative-relocs"].map(str::to_owned));
     }
-    if link.profile.target.is_wasm() && link.profile.strip_debug_info {
-        // Debug info would not follow the code that this shortens.
+    let keeps_relocations =
+        |word: &&str| ["-q", "-r", "-emit-relocs", "--emit-relocs", "--relocatable"].contains(word);
+    if link.profile.target.is_wasm()
+        && link.profile.strip_debug_info
+        && !link.command.words().iter().any(keeps_relocations)
+    {
+        // Debug info and relocations would not follow the code that this shortens.
         arguments.push("--compress-relocations".to_owned());
     }
     run(link.request, &arguments, &link.scripts, &link.scratch)

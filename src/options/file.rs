@@ -72,7 +72,8 @@ impl Options {
     /// An `outline.toml` that explains each key, and sets none.
     pub fn commented_file() -> String {
         let mut text =
-            "# Options for `cargo outline`. Each key is shown with its default.\n".to_owned();
+            "# Options for `cargo outline`. Each key is shown with its default.\n\
+                        # A key of your own goes beside its comment: a `[table]` takes all the keys below it.\n".to_owned();
         for line in DEFAULTS.lines().skip_while(|line| !line.is_empty()) {
             let is_key = line.starts_with(|first: char| first.is_ascii_alphabetic());
             text.extend([if is_key { "# " } else { "" }, line, "\n"]);

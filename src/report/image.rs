@@ -9,6 +9,7 @@ pub(super) struct Image<'a> {
     pub sections: Vec<SectionSize>,
     pub pieces: Vec<Piece<'a>>,
     pub has_symbols: bool,
+    pub is_wasm: bool,
 }
 
 pub(super) struct Piece<'a> {
@@ -26,7 +27,9 @@ impl<'a> Image<'a> {
         if bytes.starts_with(&object::archive::MAGIC) {
             return Err("it is a library: name the program that it is linked into".into());
         }
-        let (file, mut image) = (object::File::parse(bytes)?, Self::default());
+        let file =
+            object::File::parse(bytes).map_err(|error| format!("it is no program ({error})"))?;
+        let mut image = Self::default();
         if file.format() == BinaryFormat::Wasm {
             image.read_wasm(&file, bytes.len() as u64)?;
             return Ok(image);
@@ -58,6 +61,8 @@ impl<'a> Image<'a> {
                 self.add(section.name()?, [bytes, 0], extents(file, &section));
             }
         }
+        // Exports have names even in a stripped module.
+        (self.is_wasm, self.has_symbols) = (true, file.section_by_name("name").is_some());
         let counted: u64 = self.sections.iter().map(|it| it.flash_bytes).sum();
         self.add("<headers>", [length.saturating_sub(counted), 0], Vec::new());
         Ok(())

@@ -164,7 +164,7 @@ impl Report {
         };
         if !image.has_symbols {
             report.note(
-                "The program has no symbols: build it with `strip = false` to see its functions.",
+                "The program has no symbols: build it with `strip = \"debuginfo\"` or `false` to see its functions.",
             );
         }
         match ledger {
@@ -253,9 +253,14 @@ impl Report {
         );
         let mut sites = self.groups.iter().flat_map(|group| &group.sites);
         if !self.groups.is_empty() && sites.all(|site| site.line.is_none()) {
-            self.note(
-                "Sites have no file and line: build with `debug = 1`, which changes no code.",
-            );
+            let effect = if image.is_wasm {
+                "makes the module larger"
+            } else {
+                "changes no code"
+            };
+            self.note(&format!(
+                "Sites have no file and line: build with `debug = 1`, which {effect}."
+            ));
         }
     }
 }

@@ -44,6 +44,7 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
         "memory.x",
         &board::memory(0, &(stock - 40).to_string(), 0x2000_0000),
     );
+    project.call(env!("CARGO")).arg("clean").succeeds();
     let refusal = speed(project.stock("build")).fails_with("overflowed by ");
     let overflow = refusal
         .stderr

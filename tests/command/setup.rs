@@ -74,7 +74,16 @@ fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
         .fails_with(&format!("is {} bytes over", bytes - 1024));
     over.never_says("Compiling");
     assert_eq!(loaded_bytes(&program), bytes);
-    project.outline("report").succeeds();
+    project.outline("report").succeeds().never_says("warning");
+    project.write("outline.toml", "[profile.debug]\nbudget = 1");
+    project.write("src/main.rs", "no Rust");
+    project
+        .outline("build")
+        .fails_with("`[profile.debug]` in outline.toml is ignored");
+    project
+        .outline("report")
+        .succeeds()
+        .says("the last build failed");
     project
         .outline("build --budget lots")
         .fails_with("such as 65536 or \"64KiB\"");

@@ -73,6 +73,9 @@ fn it_links_with_gcc_and_runs_as_the_stock_library_does() {
             .shares()
             .says("libapp.a");
     }
+    project
+        .outline("build --budget 1MiB")
+        .fails_with("cannot be checked");
     let (library, actual, bytes) = run("target/outline");
     assert!(
         actual == expected && actual.len() == 8,

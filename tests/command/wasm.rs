@@ -50,10 +50,10 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
             tell(b ^ c);
         }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
-    let script = "const wasm = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+    let script = "{ const wasm = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         const { imports, exports, customSections } = WebAssembly.Module;
         console.log([imports, exports].map((list) => list(wasm).map(JSON.stringify).sort()), customSections(wasm, 'notes'));
-        new WebAssembly.Instance(wasm, { files: { close: console.log }, env: { tell: console.log } }).exports.run();";
+        new WebAssembly.Instance(wasm, { files: { close: console.log }, env: { tell: console.log } }).exports.run(); }";
     let project = Project::new("wasm")
         .manifest("debug = 2\n[lib]\ncrate-type = ['cdylib']")
         .file(
@@ -84,6 +84,20 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
         .succeeds()
         .prints("app::digest")
         .prints("src/lib.rs:");
+    let arguments = |flags: &str| {
+        let build = project.outline("build --preset fast --config profile.release.strip=true");
+        build
+            .env("RUSTFLAGS", format!("-Csave-temps {flags}"))
+            .succeeds();
+        let line = "cat target/outline/*/release/deps/*.outline-temps/linker-arguments";
+        project.call("sh").arg("-c").arg(line).succeeds().stdout
+    };
+    assert!(arguments("").contains("--compress-relocations"));
+    project
+        .outline("report")
+        .succeeds()
+        .prints("has no symbols");
+    assert!(!arguments("-Clink-arg=--emit-relocs").contains("--compress-relocations"));
     project
         .outline("build --set stack.report=true")
         .fails_with("not supported for WebAssembly");

@@ -1,7 +1,7 @@
 //! Learns from cargo's JSON messages what a build produced, and sums it up.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use cargo_metadata::camino::Utf8PathBuf;
@@ -93,6 +93,10 @@ impl Built {
                 .options
                 .get(&linked.target)
                 .and_then(|options| options.budget);
+            ensure!(
+                budget.is_none() || !is_archive(file),
+                "a budget cannot be checked on `{name}`: only the link that takes a library knows its size"
+            );
             let bytes = linked.summary.loaded_bytes;
             excesses.extend(budget.filter(|&budget| bytes > budget).map(|budget| {
                 format!(
@@ -110,15 +114,19 @@ impl Built {
     }
 }
 
+pub fn is_archive(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "a")
+}
+
 fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {
     let is_library = move |file: &Utf8PathBuf| {
         let has = |kind| artifact.target.crate_types.contains(&kind);
-        // Cargo lifts a selected package's archive out of `deps`, and no other.
+        // Cargo lifts a selected package's library out of `deps`, and no other.
         let is_selected = file
             .parent()
             .is_some_and(|folder| !folder.ends_with("deps"));
         match file.extension() {
-            Some("so" | "wasm") => has(CrateType::CDyLib),
+            Some("so" | "wasm") => has(CrateType::CDyLib) && is_selected,
             Some("a") => has(CrateType::StaticLib) && is_selected,
             _ => false,
         }

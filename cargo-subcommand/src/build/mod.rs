@@ -9,8 +9,8 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use self::artifacts::Built;
 use self::artifacts::Relay;
+pub use self::artifacts::{Built, is_archive};
 pub use self::plan::Plan;
 use self::signals::SignalWatch;
 use crate::cargo::Cargo;
@@ -40,6 +40,9 @@ pub fn run(verb: Verb, flags: &BuildFlags, args: &CargoArgs) -> Result<ExitCode>
     let (status, built) = drive(&plan, verb, args)?;
     if let Some(built) = built {
         built.summarise(&plan)?;
+    } else if verb == Verb::Build {
+        // Cargo has told why, and that may be a full disk.
+        _ = Records::of(plan.folders.intermediate()).set_last_failed();
     }
     exit::like(status)
 }

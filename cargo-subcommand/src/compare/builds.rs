@@ -58,6 +58,15 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
             },
             &args,
         )?;
+        let programs: Vec<_> = built
+            .files
+            .iter()
+            .filter(|file| !build::is_archive(file))
+            .collect();
+        ensure!(
+            !programs.is_empty(),
+            "this build has only a static library, whose size depends on the link that takes it"
+        );
         let size = |file: &PathBuf| {
             let report = Report::of(file, None)?;
             let name = file
@@ -75,7 +84,10 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
                 },
             ))
         };
-        Ok((label, built.files.iter().map(size).collect::<Result<_>>()?))
+        Ok((
+            label,
+            programs.into_iter().map(size).collect::<Result<_>>()?,
+        ))
     };
 
     let mut rows = vec![

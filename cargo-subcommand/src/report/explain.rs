@@ -24,7 +24,7 @@ pub(super) fn of(report: &Report, query: &str, in_full: bool) -> Result<String> 
     let instances: Vec<_> = items.flat_map(|item| &item.instances).collect();
     let mut out = format!("{HEADING}{}{HEADING:#}: ", plain(&path));
     _ = match instances.iter().map(|it| it.bytes).sum::<u64>() {
-        0 => writeln!(out, "no code of its own is left"),
+        0 => writeln!(out, "no symbol of its own"),
         bytes => writeln!(
             out,
             "{bytes} bytes in {}",
@@ -113,7 +113,7 @@ fn resolve<'r>(report: &'r Report, query: &str) -> Result<(String, BTreeSet<&'r 
         }
     }
     bail!(
-        "`{}` has no function `{query}`: if it was inlined, ask about its caller",
+        "`{}` has no function `{query}`: it may be inlined in its caller, or its symbol stripped",
         plain(&report.program)
     )
 }

@@ -13,7 +13,7 @@ use outline::Report;
 
 use crate::cli::{CargoArgs, ExplainFlags, ReportFlags, ReportFormat};
 use crate::project::Project;
-use crate::records::Records;
+use crate::records::{LastBuild, Records};
 use crate::terminal;
 
 pub fn run(flags: &ReportFlags) -> Result<ExitCode> {
@@ -39,9 +39,11 @@ pub fn explain(flags: &ExplainFlags) -> Result<ExitCode> {
 
 /// A saved report, or that of a program with the ledger that lies near it.
 pub fn of_file(path: &Path, args: &CargoArgs) -> Result<Report> {
-    if path
-        .extension()
-        .is_some_and(|extension| extension == "json")
+    let content = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    if content
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&content)
+        .starts_with(b"{")
     {
         return Ok(Report::open(path)?);
     }
@@ -57,7 +59,17 @@ fn find(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
         return of_file(path, args);
     }
     let project = Project::open(args)?;
-    let mut programs = Records::of(project.folders.intermediate()).last_build();
+    let LastBuild {
+        mut programs,
+        has_failed,
+    } = Records::of(project.folders.intermediate()).last_build();
+    if has_failed {
+        terminal::warning(
+            "the last build failed, so only earlier programs are known\n\
+             If it overflowed its memory, `cargo outline compare` links a program to report on, under \
+             `outline/compare/outlined` in the target directory.",
+        );
+    }
     if let Some(name) = name {
         programs.retain(|program| is_named(program, name));
         if programs.is_empty() {

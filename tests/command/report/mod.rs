@@ -149,7 +149,7 @@ fn a_report_says_what_it_lacks() {
     std::fs::copy(&program, &copy).unwrap();
     let report = parsed(project.outline("report copy"));
     assert_adds_up(&report, &program);
-    assert!(report.notes[0].contains("`strip = false`") && report.notes[1].contains("`debug = 1`"));
+    assert!(report.notes[0].contains("no symbols") && report.notes[1].contains("`debug = 1`"));
     project
         .outline("report Cargo.toml")
         .fails_with("cannot use `Cargo.toml`");
