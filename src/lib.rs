@@ -12,8 +12,6 @@ mod emit;
 mod error;
 mod find;
 mod gather;
-#[cfg(test)]
-mod generate;
 mod inline;
 mod ledger;
 mod link;
@@ -29,6 +27,8 @@ mod rewrite;
 mod share;
 mod snapshot;
 mod stack;
+#[cfg(test)]
+mod synthetic;
 mod trim;
 
 pub use error::Error;

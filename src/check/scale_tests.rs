@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use super::tests::{DECLARATIONS, check};
 use super::{Rewrite, refusals};
-use crate::generate::{self, Host};
 use crate::llvm::Context;
 use crate::share;
+use crate::synthetic::{self, Host};
 
 /// The proof has a budget that is linear in the function's size, so this also bounds its work.
 #[test]
@@ -80,7 +80,7 @@ fn functions_full_of_phis_are_not_aligned() {
             "target triple = \"{}\"{DECLARATIONS}{ir}",
             host.target.triple
         );
-        let mut options = generate::options(7);
+        let mut options = synthetic::options(7);
         options.techniques.regions = false;
         let outcome = share::run(context.parse(&ir).unwrap().print(), &options, &host.target);
         outcome.unwrap().shared.merged_functions
@@ -103,9 +103,9 @@ fn long_functions_with_branches_loops_and_slots() {
         println!("{count} instructions: {:?}", start.elapsed());
         faults
     };
-    let mut options = generate::options(1);
+    let mut options = synthetic::options(1);
     options.rounds = 1;
-    let ir = generate::generate_long(&context, copies).print();
+    let ir = synthetic::generate_long(&context, copies).print();
     let outcome = share::run_with(ir, &options, &host.target, &checker).unwrap();
     assert!(outcome.shared.sites > copies as u64);
 }

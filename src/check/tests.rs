@@ -1,10 +1,10 @@
 //! Pairs of functions, each with edits that must make the checker refuse it.
 
 use super::{Fault, Rewrite, equivalent};
-use crate::generate::{self, Host};
 use crate::llvm::{Context, TargetSettings};
 use crate::share;
 use crate::snapshot::{Module, Text, text};
+use crate::synthetic::{self, Host};
 
 pub(super) const DECLARATIONS: &str = "
     @g = global [8 x i32] zeroinitializer
@@ -188,7 +188,7 @@ fn loops_exits_and_phis() {
 fn a_phi_must_cover_its_edges() {
     TargetSettings::for_tests("x86_64-unknown-linux-gnu");
     let context = Context::new();
-    let module = Module::parse(generate::generate_long(&context, 10).print()).unwrap();
+    let module = Module::parse(synthetic::generate_long(&context, 10).print()).unwrap();
     let before = module.function(text("@f0_0")).unwrap();
     let mut after = before.clone();
     let phi = after
@@ -431,13 +431,13 @@ fn a_refused_rewrite_is_dropped_with_a_warning() {
     let (host, context) = (Host::new(), Context::new());
     let mut counts = (0, 0);
     for seed in 0..240 {
-        let ir = generate::generate(&context, seed).print();
+        let ir = synthetic::generate(&context, seed).print();
         let victim = text(&format!("@f0_{seed}"));
         let checker = |rewrite: &Rewrite| {
             let is_victim = rewrite.changed.iter().filter(|(_, new)| new.name == victim);
             Vec::from_iter(is_victim.map(|&(index, _)| (index, Fault("it is unlucky".into()))))
         };
-        let mut options = generate::options(seed);
+        let mut options = synthetic::options(seed);
         let strict = share::run_with(ir.clone(), &options, &host.target, &checker);
         counts.0 += usize::from(strict.is_err_and(|error| error.to_string().contains("unlucky")));
 

@@ -171,7 +171,7 @@ fn without_cuts_counted(label: &str, cuts: usize) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generate;
+    use crate::synthetic;
 
     /// Landing pads and `1:` take temporary labels. The macro crosses from the first piece to the last.
     const ODDITIES: [&str; 2] = [
@@ -186,7 +186,7 @@ mod tests {
         let machine = target.machine().unwrap();
         let mut module = context.parse(ODDITIES[0]).unwrap();
         for seed in 0..12 {
-            module.link(generate::generate(&context, seed)).unwrap();
+            module.link(synthetic::generate(&context, seed)).unwrap();
         }
         module.link(context.parse(ODDITIES[1]).unwrap()).unwrap();
         module.run_passes("no-op-module", &machine).unwrap();

@@ -154,7 +154,7 @@ pub(crate) struct Machine {
 
 impl Machine {
     /// Turns the text of [`Module::emit_assembly`](super::Module::emit_assembly) into an object.
-    #[cfg_attr(not(test), allow(dead_code))]
+    #[cfg(test)]
     pub(crate) fn assemble(&self, text: &str) -> Result<Vec<u8>> {
         self.assemble_in("", text)
     }

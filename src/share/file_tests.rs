@@ -6,10 +6,10 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use crate::generate::{Batch, Host, with_wiped_slots};
 use crate::llvm::{Context, OptLevel, TargetSettings};
 use crate::options::Options;
 use crate::snapshot::{Function, Module, Text, text};
+use crate::synthetic::{Batch, Host, with_wiped_slots};
 
 #[test]
 fn every_case_holds() {

@@ -4,10 +4,10 @@ use std::env;
 use std::fmt::Write;
 use std::time::Instant;
 
-use crate::generate::generate_long;
 use crate::link::Shared;
 use crate::llvm::{Context, TargetSettings};
 use crate::options::Options;
+use crate::synthetic::generate_long;
 
 /// `OUTLINE_SCALE=100` gives the sizes that the docs state.
 fn scale() -> usize {

@@ -11,10 +11,10 @@ use fastrand::Rng;
 
 use self::faults::{FAULTS, Fault, Spot, Target};
 use super::{Rewrite, refusals};
-use crate::generate::{self, Batch, Host};
 use crate::llvm::{Context, OptLevel};
 use crate::share;
 use crate::snapshot::{Function, Module, Text, text};
+use crate::synthetic::{self, Batch, Host};
 
 struct Mutant {
     fault: usize,
@@ -25,19 +25,19 @@ struct Mutant {
 
 #[test]
 fn seeded_faults_are_refused() {
-    let (host, seeds) = (Host::new(), Vec::from_iter(generate::seeds(150)));
+    let (host, seeds) = (Host::new(), Vec::from_iter(synthetic::seeds(150)));
     let mut counts = [(0, 0); FAULTS.len()];
     for batch in seeds.chunks(100) {
         let context = Context::new();
         let (mut originals, mut accepted) = (Batch::new(&context), Batch::new(&context));
         let mut labels = Vec::new();
         for &seed in batch {
-            let original = generate::generate(&context, seed).print();
+            let original = synthetic::generate(&context, seed).print();
             for mutant in mutants(&host, seed, original.clone()) {
                 let number = labels.len() as u64;
                 let parse = |ir: &str| {
                     let entry = format!("@program_{number}(");
-                    let ir = generate::with_wiped_slots(ir)
+                    let ir = synthetic::with_wiped_slots(ir)
                         .replace(&format!("@program_{seed}("), &entry);
                     let module = context.parse(&ir).unwrap();
                     module.verify().unwrap();
@@ -86,7 +86,7 @@ fn mutants(host: &Host, seed: u64, ir: String) -> Vec<Mutant> {
         found.lock().unwrap().extend(made);
         refusals(rewrite)
     };
-    let mut options = generate::options(seed);
+    let mut options = synthetic::options(seed);
     options.rounds = 1;
     share::run_with(ir, &options, &host.target, &checker).unwrap();
     found.into_inner().unwrap()
