@@ -18,7 +18,7 @@ declare -F _cargo >/dev/null || _completion_loader cargo 2>/dev/null
 _cargo_or_outline() {
     if [[ ${COMP_WORDS[1]} == outline ]] && ((COMP_CWORD > 1)); then
         local COMP_WORDS=(cargo-outline "${COMP_WORDS[@]:2}") COMP_CWORD=$((COMP_CWORD - 1))
-        [[ $(complete -p cargo-outline) =~ -F\ ([^ ]+) ]] && "${BASH_REMATCH[1]}" cargo-outline "$2" "$3"
+        _cargo_outline cargo-outline "$2" "$3"
     elif declare -F _cargo >/dev/null; then
         _cargo "$@"
     fi
@@ -54,6 +54,8 @@ pub fn completions(shell: Shell) -> Result<ExitCode> {
             clap::Command::new("cargo").subcommand(cli::for_completion().name("outline")),
             "cargo",
         ),
+        // The generated script does not work for a name with a dash.
+        Shell::Bash => (cli::for_completion(), "cargo_outline"),
         _ => (cli::for_completion(), "cargo-outline"),
     };
     let mut script = Vec::new();

@@ -38,7 +38,10 @@ pub(super) fn stretched(
                 .next()
                 .and_then(|name| Some((name, path_of(name)?)))
             {
-                Some((name, path)) if part.trim_start().starts_with('"') => {
+                // flip-link reads no quotes, so they come only where they must.
+                Some((name, path))
+                    if part.trim_start().starts_with('"') || path.chars().all(is_plain) =>
+                {
                     directive.replacen(name, path, 1)
                 }
                 Some((name, path)) => directive.replacen(name, &format!("\"{path}\""), 1),
@@ -63,6 +66,10 @@ pub(super) fn stretched(
     let is_driven = arguments.iter().any(|it| it.starts_with("-Wl,"));
     let unchecked = format!("{}--no-check-sections", if is_driven { "-Wl," } else { "" });
     Ok(arguments.iter().map(argument).chain([unchecked]).collect())
+}
+
+fn is_plain(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "/._-".contains(letter)
 }
 
 /// Adds to each length that follows a comma, as only those of `MEMORY` do.
