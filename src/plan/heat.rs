@@ -7,7 +7,7 @@
 
 use rayon::prelude::*;
 
-use super::{Chances, CostModel};
+use super::{Chances, Policy};
 use crate::snapshot::{BlockId, Cfg, Function, Module};
 
 /// The heat of code that runs once.
@@ -36,7 +36,7 @@ struct Flow {
 }
 
 impl Heat {
-    pub fn of(module: &Module, cost: &CostModel) -> Self {
+    pub fn of(module: &Module, policy: &Policy) -> Self {
         let chances = Chances::of(module);
         let mut flows: Vec<Flow> = (module.functions.par_iter())
             .map(|function| {
@@ -56,7 +56,7 @@ impl Heat {
         {
             let flow = &mut flows[function];
             flow.calls.iter().for_each(|&(callee, block)| {
-                flow.work[block.index()] += totals[callee].min(cost.longest_call)
+                flow.work[block.index()] += totals[callee].min(policy.cost.longest_call)
             });
             totals[function] = flow
                 .work
@@ -69,7 +69,11 @@ impl Heat {
         let through_pointer = |function: usize| 1.0 / (totals[function] + UNSEEN_LOOP);
         let mut entries: Vec<f32> = (module.functions.iter().enumerate())
             .map(|(index, function)| {
-                if !function.is_local() || module.pinned.contains(&function.name) {
+                // A path that is marked unlikely may still lead to most of the work.
+                let is_busy = policy.cold_only
+                    && flows[index].has_likely_loop()
+                    && !function.has_attribute("optsize");
+                if is_busy || !function.is_local() || module.pinned.contains(&function.name) {
                     through_pointer(index)
                 } else {
                     0.0
@@ -142,6 +146,10 @@ impl Flow {
             }
         }
         flow
+    }
+
+    fn has_likely_loop(&self) -> bool {
+        (self.loops.iter()).any(|(header, _)| self.chances[header.index()] > 0.0)
     }
 
     fn heat(&self, entry: f32) -> Vec<f32> {

@@ -22,7 +22,10 @@ pub struct Merge {
 
 pub fn choose_merges(survey: &Survey, uses: &Uses) -> Vec<Merge> {
     let classes = find::twins(survey.module, &survey.views).into_par_iter();
-    let classes = classes.flat_map_iter(|class| with_like_frames(survey, class));
+    let classes = classes.flat_map_iter(|mut class| {
+        class.retain(|&member| !survey.thunk_is_too_slow(uses, member));
+        with_like_frames(survey, class)
+    });
     let merges = classes.flat_map_iter(|class| {
         let whole = Merge::plan(survey, uses, class);
         if survey.policy.everything {
@@ -187,6 +190,13 @@ impl Survey<'_> {
         } else {
             thunk.min(per_call * uses.callers[member].len() as f32)
         }
+    }
+
+    /// A function that must stay becomes a thunk, which in a build for speed only a cold one may.
+    fn thunk_is_too_slow(&self, uses: &Uses, member: usize) -> bool {
+        self.policy.cold_only
+            && uses.needed_anyway[member]
+            && self.heat.at(member, BlockId::ENTRY) > 0.0
     }
 
     /// Time priced in bytes. Equal functions merge for free.

@@ -77,7 +77,7 @@ impl<'a> Survey<'a> {
         Self {
             module,
             policy,
-            heat: Heat::of(module, &policy.cost),
+            heat: Heat::of(module, &policy),
             bytes: views
                 .par_iter()
                 .map(|view| view.as_ref().map(item_bytes).unwrap_or_default())

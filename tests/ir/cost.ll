@@ -440,3 +440,182 @@ d:
   call void @fail_b(i32 %x)
   unreachable
 }
+
+; case: a loop behind a cold call stays warm
+; only: regions
+; target: x86_64-unknown-linux-gnu
+; set: share-everything=false
+; profile: speed
+; new: 0
+define internal void @work_a(i32 %x) noinline {
+entry:
+  br label %l
+l:
+  store volatile i32 100001, ptr @table_a
+  store volatile i32 200002, ptr @table_b
+  store volatile i32 300003, ptr @table_a
+  store volatile i32 400004, ptr @table_b
+  store volatile i32 500005, ptr @table_a
+  store volatile i32 600006, ptr @table_b
+  store volatile i32 700007, ptr @table_a
+  store volatile i32 800008, ptr @table_b
+  store volatile i32 900009, ptr @table_a
+  store volatile i32 1000010, ptr @table_b
+  store volatile i32 1100011, ptr @table_a
+  store volatile i32 1200012, ptr @table_b
+  store volatile i32 1300013, ptr @table_a
+  store volatile i32 1400014, ptr @table_b
+  %c = call zeroext i1 @has_fuel()
+  br i1 %c, label %l, label %d
+d:
+  %r = call i32 @note_a(i32 %x, i32 1)
+  ret void
+}
+define internal void @work_b(i32 %x) noinline {
+entry:
+  br label %l
+l:
+  store volatile i32 100001, ptr @table_a
+  store volatile i32 200002, ptr @table_b
+  store volatile i32 300003, ptr @table_a
+  store volatile i32 400004, ptr @table_b
+  store volatile i32 500005, ptr @table_a
+  store volatile i32 600006, ptr @table_b
+  store volatile i32 700007, ptr @table_a
+  store volatile i32 800008, ptr @table_b
+  store volatile i32 900009, ptr @table_a
+  store volatile i32 1000010, ptr @table_b
+  store volatile i32 1100011, ptr @table_a
+  store volatile i32 1200012, ptr @table_b
+  store volatile i32 1300013, ptr @table_a
+  store volatile i32 1400014, ptr @table_b
+  %c = call zeroext i1 @has_fuel()
+  br i1 %c, label %l, label %d
+d:
+  %r = call i32 @note_b(i32 %x, i32 1)
+  ret void
+}
+define i32 @a(i32 %x, i32 %y, ptr %p) {
+  %c = icmp eq i32 %y, 1
+  br i1 %c, label %miss, label %ok
+miss:
+  call void @work_a(i32 %x) cold
+  call void @work_b(i32 %y) cold
+  br label %ok
+ok:
+  ret i32 0
+}
+
+; case: a loop behind a cold call is shared if it asks for size
+; only: regions
+; target: x86_64-unknown-linux-gnu
+; set: share-everything=false
+; profile: speed
+; share: @work_a @work_b
+define internal void @work_a(i32 %x) noinline optsize minsize {
+entry:
+  br label %l
+l:
+  store volatile i32 100001, ptr @table_a
+  store volatile i32 200002, ptr @table_b
+  store volatile i32 300003, ptr @table_a
+  store volatile i32 400004, ptr @table_b
+  store volatile i32 500005, ptr @table_a
+  store volatile i32 600006, ptr @table_b
+  store volatile i32 700007, ptr @table_a
+  store volatile i32 800008, ptr @table_b
+  store volatile i32 900009, ptr @table_a
+  store volatile i32 1000010, ptr @table_b
+  store volatile i32 1100011, ptr @table_a
+  store volatile i32 1200012, ptr @table_b
+  store volatile i32 1300013, ptr @table_a
+  store volatile i32 1400014, ptr @table_b
+  %c = call zeroext i1 @has_fuel()
+  br i1 %c, label %l, label %d
+d:
+  %r = call i32 @note_a(i32 %x, i32 1)
+  ret void
+}
+define internal void @work_b(i32 %x) noinline optsize minsize {
+entry:
+  br label %l
+l:
+  store volatile i32 100001, ptr @table_a
+  store volatile i32 200002, ptr @table_b
+  store volatile i32 300003, ptr @table_a
+  store volatile i32 400004, ptr @table_b
+  store volatile i32 500005, ptr @table_a
+  store volatile i32 600006, ptr @table_b
+  store volatile i32 700007, ptr @table_a
+  store volatile i32 800008, ptr @table_b
+  store volatile i32 900009, ptr @table_a
+  store volatile i32 1000010, ptr @table_b
+  store volatile i32 1100011, ptr @table_a
+  store volatile i32 1200012, ptr @table_b
+  store volatile i32 1300013, ptr @table_a
+  store volatile i32 1400014, ptr @table_b
+  %c = call zeroext i1 @has_fuel()
+  br i1 %c, label %l, label %d
+d:
+  %r = call i32 @note_b(i32 %x, i32 1)
+  ret void
+}
+define i32 @a(i32 %x, i32 %y, ptr %p) {
+  %c = icmp eq i32 %y, 1
+  br i1 %c, label %miss, label %ok
+miss:
+  call void @work_a(i32 %x) cold
+  call void @work_b(i32 %y) cold
+  br label %ok
+ok:
+  ret i32 0
+}
+
+; case: a speed profile merges warm equal functions only where no thunk stays
+; only: functions
+; set: share-everything=false
+; profile: speed
+; apart: @a
+; removed: @b
+; removed: @c
+define i32 @a(i32 %v0, i32 %y, ptr %p) {
+  %v1 = call i32 @note_b(i32 %v0, i32 9000)
+  %v2 = call i32 @note_a(i32 %v1, i32 18000)
+  %v3 = call i32 @note_b(i32 %v2, i32 27000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 45000)
+  %v6 = call i32 @note_a(i32 %v5, i32 54000)
+  %v7 = call i32 @note_b(i32 %v6, i32 63000)
+  %v8 = call i32 @note_a(i32 %v7, i32 72000)
+  %z = xor i32 %v8, %y
+  ret i32 %z
+}
+define internal i32 @b(i32 %v0, i32 %y, ptr %p) {
+  %v1 = call i32 @note_b(i32 %v0, i32 9000)
+  %v2 = call i32 @note_a(i32 %v1, i32 18000)
+  %v3 = call i32 @note_b(i32 %v2, i32 27000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 45000)
+  %v6 = call i32 @note_a(i32 %v5, i32 54000)
+  %v7 = call i32 @note_b(i32 %v6, i32 63000)
+  %v8 = call i32 @note_a(i32 %v7, i32 72000)
+  %z = xor i32 %v8, %y
+  ret i32 %z
+}
+define internal i32 @c(i32 %v0, i32 %y, ptr %p) {
+  %v1 = call i32 @note_b(i32 %v0, i32 9000)
+  %v2 = call i32 @note_a(i32 %v1, i32 18000)
+  %v3 = call i32 @note_b(i32 %v2, i32 27000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 45000)
+  %v6 = call i32 @note_a(i32 %v5, i32 54000)
+  %v7 = call i32 @note_b(i32 %v6, i32 63000)
+  %v8 = call i32 @note_a(i32 %v7, i32 72000)
+  %z = xor i32 %v8, %y
+  ret i32 %z
+}
+define i32 @d(i32 %x, i32 %y, ptr %p) {
+  %b = call i32 @b(i32 %x, i32 %y, ptr %p)
+  %c = call i32 @c(i32 %b, i32 %y, ptr %p)
+  ret i32 %c
+}
