@@ -17,7 +17,8 @@ const TEPID: f32 = 1e-9;
 const UNSEEN: f32 = 30.0;
 const UNSEEN_LOOP: f32 = 1000.0;
 
-/// Zero means cold: on a panic, error or unwind path, or reached only from one.
+/// Zero means cold: on a panic, error or unwind path, or reached only from one. In a build for
+/// speed, a function with a likely loop is warm unless it asks for size.
 pub struct Heat {
     blocks: Vec<Vec<f32>>,
 }

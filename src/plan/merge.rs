@@ -195,7 +195,7 @@ impl Survey<'_> {
     /// A function that must stay becomes a thunk, which in a build for speed only a cold one may.
     fn thunk_is_too_slow(&self, uses: &Uses, member: usize) -> bool {
         self.policy.cold_only
-            && uses.needed_anyway[member]
+            && (uses.needed_anyway[member] || self.module.functions[member].copies_an_argument())
             && self.heat.at(member, BlockId::ENTRY) > 0.0
     }
 

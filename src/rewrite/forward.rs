@@ -17,11 +17,7 @@ impl<'a> Thunk<'a> {
             None => !function[call].has_result(),
         };
         let call = &function[call];
-        let copies = function
-            .header
-            .params
-            .iter()
-            .any(|param| param.abi.contains("byval"));
+        let copies = function.copies_an_argument();
         let extends = call.call.as_ref()?.result_abi != function.header.result.abi;
         (call.kind == Kind::Call && last.kind == Kind::Ret && passes_result && !copies && !extends)
             .then_some(Self { call })

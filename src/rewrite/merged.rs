@@ -156,14 +156,7 @@ pub(super) fn thunk(
     let location = location_of_moved(module, moved.into_iter());
     let mut call = Inst::call_to(target, arguments).at(location);
     // A parameter that is passed by value lives in this frame.
-    call.flags.set(
-        Flags::TAIL,
-        !function
-            .header
-            .params
-            .iter()
-            .any(|param| param.abi.contains("byval")),
-    );
+    call.flags.set(Flags::TAIL, !function.copies_an_argument());
     let result = thunk.push(entry, call);
     thunk.push(
         entry,

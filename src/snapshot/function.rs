@@ -115,6 +115,11 @@ impl Function {
         )
     }
 
+    /// A call copies a `byval` argument into the callee's frame.
+    pub fn copies_an_argument(&self) -> bool {
+        (self.header.params.iter()).any(|param| param.abi.contains("byval"))
+    }
+
     pub fn block_ids(&self) -> impl Iterator<Item = BlockId> + '_ {
         (0..self.blocks.len() as u32)
             .map(BlockId)

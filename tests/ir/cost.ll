@@ -619,3 +619,39 @@ define i32 @d(i32 %x, i32 %y, ptr %p) {
   %c = call i32 @c(i32 %b, i32 %y, ptr %p)
   ret i32 %c
 }
+
+; case: a speed profile leaves warm equal functions whose thunks would copy an argument
+; only: functions
+; set: share-everything=false
+; profile: speed
+; apart: @b
+; apart: @c
+define internal i32 @b(i32 %v0, i32 %y, ptr byval([8 x i8]) %p) {
+  %v1 = call i32 @note_b(i32 %v0, i32 9000)
+  %v2 = call i32 @note_a(i32 %v1, i32 18000)
+  %v3 = call i32 @note_b(i32 %v2, i32 27000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 45000)
+  %v6 = call i32 @note_a(i32 %v5, i32 54000)
+  %v7 = call i32 @note_b(i32 %v6, i32 63000)
+  %v8 = call i32 @note_a(i32 %v7, i32 72000)
+  %z = xor i32 %v8, %y
+  ret i32 %z
+}
+define internal i32 @c(i32 %v0, i32 %y, ptr byval([8 x i8]) %p) {
+  %v1 = call i32 @note_b(i32 %v0, i32 9000)
+  %v2 = call i32 @note_a(i32 %v1, i32 18000)
+  %v3 = call i32 @note_b(i32 %v2, i32 27000)
+  %v4 = call i32 @note_a(i32 %v3, i32 36000)
+  %v5 = call i32 @note_b(i32 %v4, i32 45000)
+  %v6 = call i32 @note_a(i32 %v5, i32 54000)
+  %v7 = call i32 @note_b(i32 %v6, i32 63000)
+  %v8 = call i32 @note_a(i32 %v7, i32 72000)
+  %z = xor i32 %v8, %y
+  ret i32 %z
+}
+define i32 @d(i32 %x, i32 %y, ptr byval([8 x i8]) %p) {
+  %b = call i32 @b(i32 %x, i32 %y, ptr byval([8 x i8]) %p)
+  %c = call i32 @c(i32 %b, i32 %y, ptr byval([8 x i8]) %p)
+  ret i32 %c
+}
