@@ -12,13 +12,14 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from published import unpack_crate
 
 CORPUS = Path(__file__).resolve().parent.parent / "examples"
 CACHE = Path(os.environ.get("MEASURE_CACHE", Path.home() / ".cache/outline-measure"))
 HOST = "x86_64-unknown-linux-gnu"
-BOARDS = ["thumbv6m-none-eabi", "thumbv7m-none-eabi", "riscv32imac-unknown-none-elf"]
+EMULATED = ["thumbv6m-none-eabi", "thumbv7m-none-eabi", "riscv32imac-unknown-none-elf"]
 PROFILES = {
     "z": {"OPT_LEVEL": "z", "LTO": "fat", "CODEGEN_UNITS": "1", "PANIC": "abort"},
     "3": {"OPT_LEVEL": "3", "LTO": "fat", "CODEGEN_UNITS": "1", "PANIC": "unwind"},
@@ -32,6 +33,7 @@ class Program:
     target: str
     folder: Path
     arguments: list[str] = field(default_factory=list)
+    runs: bool = True
 
 
 @dataclass
@@ -63,10 +65,17 @@ def loaded_bytes(path: Path) -> int:
     return sum(size for _, kind, flags, _, _, size in sections if flags & allocated and kind != no_bits)
 
 
+def cargo_config(folder: Path) -> dict[str, Any]:
+    return tomllib.loads((folder / ".cargo/config.toml").read_text())
+
+
 def programs(corpus: Path, suite: str) -> list[Program]:
     if suite == "firmware":
         names = sorted(path.stem for path in (corpus / "firmware/src/bin").glob("*.rs"))
-        return [Program(name, target, corpus / "firmware") for target in BOARDS for name in names]
+        return [Program(name, target, corpus / "firmware") for target in EMULATED for name in names]
+    if suite == "boards":
+        sources = [(path.stem, path.parents[2]) for path in sorted(corpus.glob("boards/*/src/bin/*.rs"))]
+        return [Program(name, cargo_config(folder)["build"]["target"], folder, runs=False) for name, folder in sources]
     entries = tomllib.loads((corpus / "hosted.toml").read_text())
     return [Program(name, HOST, unpack_crate(entry["crate"], CACHE / "sources"), entry["arguments"]) for name, entry in entries.items()]
 
@@ -112,8 +121,7 @@ def run(program: Program, executable: Path) -> Run:
         line = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null", executable, *program.arguments]
     else:
         architecture = "arm" if program.target.startswith("thumb") else "riscv32"
-        config = tomllib.loads((program.folder / ".cargo/config.toml").read_text())
-        line = [*config["target"][f'cfg(target_arch = "{architecture}")']["runner"].split(), executable]
+        line = [*cargo_config(program.folder)["target"][f'cfg(target_arch = "{architecture}")']["runner"].split(), executable]
     done = subprocess.run(line, cwd=program.folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
     errors = done.stderr.decode(errors="replace")
     if done.returncode:
