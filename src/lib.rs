@@ -33,7 +33,9 @@ mod trim;
 
 pub use error::Error;
 pub use ledger::Ledger;
-pub use link::{Event, LinkRequest, PhaseTime, Purpose, Shared, Summary, link, supports_target};
+pub use link::{
+    Event, LinkRequest, PhaseTime, Purpose, RustcArguments, Shared, Summary, link, supports_target,
+};
 pub use llvm::Llvm;
 pub use options::{Exclude, Options, OptionsError, Preset, StackOptions, Techniques, TradeOffs};
 pub use origin::{SourceFrame, StackEntry, locate};

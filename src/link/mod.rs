@@ -24,6 +24,7 @@ pub(crate) use command::{LinkerCommand, response_file};
 use compile::Compiled;
 pub(crate) use profile::Profile;
 pub use request::{LinkRequest, Purpose};
+pub use rustc_flags::RustcArguments;
 use rustc_flags::RustcFlags;
 pub(crate) use scratch::Scratch;
 use scripts::Script;

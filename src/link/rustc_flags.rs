@@ -1,6 +1,7 @@
-//! The `-C` and `-Z` flags of a rustc command.
+//! The arguments of a rustc command, and what they ask of code generation.
 
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
 use crate::error::{Error, Result};
@@ -15,7 +16,126 @@ const TARGET_OPTIONS: &str = "addrsig align-loops basic-block-address-map basic-
     meabi nozero-initialized-in-bss partition-static-data-sections separate-named-sections \
     split-machine-functions stack-symbol-ordering strict-dwarf tailcallopt thread-model tls-size";
 
-/// rustc's arguments, reduced to those that bear on code generation.
+/// The arguments of one run of rustc or rustdoc, in any of their spellings.
+#[derive(Clone, Debug)]
+pub struct RustcArguments {
+    /// With each `@file` expanded.
+    words: Vec<String>,
+    came_from_file: bool,
+}
+
+/// One use of a flag that takes a value.
+struct Occurrence<'a> {
+    flag: &'static str,
+    value: &'a str,
+    /// The words that spell it.
+    span: Range<usize>,
+}
+
+impl RustcArguments {
+    /// Fails if an `@file` cannot be read.
+    pub fn read(arguments: &[String]) -> Result<Self> {
+        Ok(Self {
+            words: expand(arguments)?,
+            came_from_file: arguments.iter().any(|word| word.starts_with('@')),
+        })
+    }
+
+    /// All of them, with each `@file` expanded.
+    pub fn words(&self) -> &[String] {
+        &self.words
+    }
+
+    /// Whether there was an `@file`. The words may then be too long for a command line.
+    pub fn came_from_file(&self) -> bool {
+        self.came_from_file
+    }
+
+    /// Whether a flag without a value, such as `--test`, is given.
+    pub fn has(&self, flag: &str) -> bool {
+        self.words.iter().any(|word| word == flag)
+    }
+
+    /// The last value of a flag such as `--target` or `-L`.
+    pub fn value(&self, flag: &'static str) -> Option<&str> {
+        self.values(flag).last()
+    }
+
+    /// Each value of a flag, in order.
+    pub fn values(&self, flag: &'static str) -> impl Iterator<Item = &str> {
+        self.occurrences(&[flag]).into_iter().map(|it| it.value)
+    }
+
+    /// The last value of `-C name`, which is empty if the option stands alone.
+    pub fn codegen(&self, name: &str) -> Option<&str> {
+        let options = self.values("-C").map(name_and_value);
+        let (_, value) = options.filter(|option| option.0 == name).last()?;
+        Some(value.unwrap_or_default())
+    }
+
+    /// The words, less those that spell a `-C` option with one of these names.
+    pub fn without_codegen(&self, names: &[&str]) -> Vec<String> {
+        let mut words: Vec<_> = self.words.iter().map(Some).collect();
+        for option in self.occurrences(&["-C"]) {
+            if names.contains(&name_and_value(option.value).0.as_str()) {
+                words[option.span].fill(None);
+            }
+        }
+        words.into_iter().flatten().cloned().collect()
+    }
+
+    pub fn crate_name(&self) -> &str {
+        self.value("--crate-name").unwrap_or("main")
+    }
+
+    pub fn out_dir(&self) -> &Path {
+        Path::new(self.value("--out-dir").unwrap_or_default())
+    }
+
+    /// Starts the name of each output, and differs for every unit of a build.
+    pub fn file_stem(&self) -> String {
+        let suffix = self.codegen("extra-filename").unwrap_or_default();
+        [self.crate_name(), suffix].concat()
+    }
+
+    fn occurrences(&self, flags: &[&'static str]) -> Vec<Occurrence<'_>> {
+        let (mut found, mut index) = (Vec::new(), 0);
+        while index < self.words.len() {
+            let next = flags.iter().find_map(|flag| self.occurrence(index, flag));
+            index = next.as_ref().map_or(index + 1, |it| it.span.end);
+            found.extend(next);
+        }
+        found
+    }
+
+    /// Reads `--flag value`, `--flag=value`, `-F value` or `-Fvalue`.
+    fn occurrence(&self, index: usize, flag: &'static str) -> Option<Occurrence<'_>> {
+        let word = &self.words[index];
+        let spelt = |name: &str| match word.strip_prefix(name)? {
+            "" => Some((self.words.get(index + 1)?.as_str(), 2)),
+            joined if name.starts_with("--") => Some((joined.strip_prefix('=')?, 1)),
+            joined => Some((joined, 1)),
+        };
+        let (value, length) = match flag {
+            "-C" if word == "-O" => ("opt-level=3", 1),
+            "-C" => spelt("-C").or_else(|| spelt("--codegen"))?,
+            _ => spelt(flag)?,
+        };
+        let span = index..index + length;
+        Some(Occurrence { flag, value, span })
+    }
+}
+
+/// Splits what follows `-C` or `-Z`. rustc takes `_` in a name for `-`.
+fn name_and_value(option: &str) -> (String, Option<&str>) {
+    let (name, value) = match option.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (option, None),
+    };
+    (name.replace('_', "-"), value)
+}
+
+/// Those of the [`RustcArguments`] that bear on code generation.
 #[derive(Debug, Default)]
 pub(super) struct RustcFlags {
     /// In order, as `("-Copt-level", Some("z"))`.
@@ -26,42 +146,22 @@ pub(super) struct RustcFlags {
 
 impl RustcFlags {
     pub(super) fn parse(arguments: &[String]) -> Result<Self> {
+        const RELEVANT: [&str; 5] = ["-C", "-Z", "-L", "--sysroot", "--extern"];
+        let arguments = RustcArguments::read(arguments)?;
         let mut parsed = Self::default();
-        let mut arguments = expand(arguments)?.into_iter();
-        while let Some(argument) = arguments.next() {
-            let mut value_of = |option: &str| match argument.strip_prefix(option)? {
-                "" => arguments.next(),
-                joined if option.len() == 2 => Some(joined.to_owned()),
-                joined => joined.strip_prefix('=').map(str::to_owned),
-            };
-            if let Some(flag) = value_of("-C").or_else(|| value_of("--codegen")) {
-                parsed.push("-C", &flag);
-            } else if let Some(flag) = value_of("-Z") {
-                parsed.push("-Z", &flag);
-            } else if let Some(path) = value_of("--sysroot") {
-                parsed.core_location.push(format!("--sysroot={path}"));
-            } else if let Some(path) = value_of("-L") {
-                parsed.core_location.push(format!("-L{path}"));
-            } else if let Some(library) = value_of("--extern") {
-                // `-Z build-std` names the standard crates as `noprelude:core=PATH`.
-                let name = library.split('=').next().unwrap_or_default();
-                if name.ends_with(":core") || name.ends_with(":compiler_builtins") {
-                    parsed.core_location.push(format!("--extern={library}"));
+        for Occurrence { flag, value, .. } in arguments.occurrences(&RELEVANT) {
+            match flag {
+                "-C" | "-Z" => {
+                    let (name, value) = name_and_value(value);
+                    let value = value.map(str::to_owned);
+                    parsed.flags.push((format!("{flag}{name}"), value));
                 }
-            } else if argument == "-O" {
-                parsed.push("-C", "opt-level=3");
+                "-L" => parsed.core_location.push(format!("-L{value}")),
+                "--extern" if !is_rebuilt_core(value) => {}
+                _ => parsed.core_location.push(format!("{flag}={value}")),
             }
         }
         Ok(parsed)
-    }
-
-    fn push(&mut self, group: &str, flag: &str) {
-        let (name, value) = match flag.split_once('=') {
-            Some((name, value)) => (name, Some(value.to_owned())),
-            None => (flag, None),
-        };
-        self.flags
-            .push((format!("{group}{}", name.replace('_', "-")), value));
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
@@ -122,6 +222,12 @@ impl RustcFlags {
     }
 }
 
+/// `-Z build-std` names the standard crates as `noprelude:core=PATH`.
+fn is_rebuilt_core(library: &str) -> bool {
+    let name = library.split('=').next().unwrap_or_default();
+    name.ends_with(":core") || name.ends_with(":compiler_builtins")
+}
+
 /// Replaces each `@file` with the file's lines.
 pub(super) fn expand(arguments: &[String]) -> Result<Vec<String>> {
     let mut expanded = Vec::new();
@@ -141,8 +247,36 @@ pub(super) fn expand(arguments: &[String]) -> Result<Vec<String>> {
 mod tests {
     use super::*;
 
+    fn words(line: &str) -> Vec<String> {
+        line.split('|').map(str::to_owned).collect()
+    }
+
     fn parse(line: &str) -> RustcFlags {
-        RustcFlags::parse(&line.split('|').map(str::to_owned).collect::<Vec<_>>()).unwrap()
+        RustcFlags::parse(&words(line)).unwrap()
+    }
+
+    #[test]
+    fn the_last_linker_counts() {
+        let line = words("-C|linker=cc|-Clinker=flip-link|-Clinker-flavor=ld.lld");
+        let arguments = RustcArguments::read(&line).unwrap();
+        assert_eq!(arguments.codegen("linker"), Some("flip-link"));
+    }
+
+    #[test]
+    fn a_longer_flag_is_another_flag() {
+        let line = words("--test-args|a|--target=b|--target-dir=c|--target");
+        let arguments = RustcArguments::read(&line).unwrap();
+        assert_eq!(Vec::from_iter(arguments.values("--target")), ["b"]);
+        assert!(!arguments.has("--test"));
+    }
+
+    #[test]
+    fn only_the_standard_crates_locate_core() {
+        let line = "--extern|a=x|--extern|noprelude:core=y|-L|dependency=z|--sysroot|s";
+        assert_eq!(
+            parse(line).core_location,
+            ["--extern=noprelude:core=y", "-Ldependency=z", "--sysroot=s"]
+        );
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Cargo's arguments, understood only as far as this tool needs. Unknown flags pass through.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 
 use anstream::ColorChoice;
+
+use crate::host;
 
 /// Cargo's long flags that take a value, which must not be mistaken for a program's argument.
 const FLAGS_WITH_VALUE: &[&str] = &[
@@ -77,11 +78,11 @@ impl CargoArgs {
                 }
                 continue;
             }
-            for mut flag in Flag::parse(arg.as_bytes(), takes_value) {
+            for mut flag in Flag::parse(arg.as_encoded_bytes(), takes_value) {
                 if flag.value.is_none() && takes_value(&flag.name) {
                     let is_count = flag.name == "--jobs";
                     flag.value =
-                        args.next_if(|next| is_count || !next.as_bytes().starts_with(b"-"));
+                        args.next_if(|next| is_count || !next.as_encoded_bytes().starts_with(b"-"));
                 }
                 flags.push(flag);
             }
@@ -161,7 +162,7 @@ impl Flag {
     fn parse(arg: &[u8], takes_value: impl Fn(&str) -> bool) -> Vec<Self> {
         let flag = |name: String, value: Option<&[u8]>| Self {
             name,
-            value: value.map(|value| OsStr::from_bytes(value).to_owned()),
+            value: value.map(host::os_string),
         };
         if arg.starts_with(b"--") {
             let mut parts = arg.splitn(2, |&byte| byte == b'=');
@@ -204,7 +205,7 @@ pub fn color_choice(when: &str) -> ColorChoice {
 }
 
 fn is_flag(arg: &OsStr) -> bool {
-    arg.as_bytes().starts_with(b"-") && arg != "-" && arg != "--"
+    arg.as_encoded_bytes().starts_with(b"-") && arg != "-" && arg != "--"
 }
 
 #[cfg(test)]
@@ -212,12 +213,12 @@ mod tests {
     use clap::CommandFactory;
 
     use super::*;
-    use crate::cli::Verb;
+    use crate::cli::BuildCommand;
 
-    fn check(verb: Verb, line: &str, expected_own: &str, expected_cargo: &str) {
+    fn check(command: BuildCommand, line: &str, expected_own: &str, expected_cargo: &str) {
         let cli = crate::cli::Cli::command();
         let args = line.split(' ').map(OsString::from).collect();
-        let (own, cargo) = CargoArgs::split(args, cli.find_subcommand(verb.name()).unwrap());
+        let (own, cargo) = CargoArgs::split(args, cli.find_subcommand(command.name()).unwrap());
         let cargo: Vec<_> = cargo.spell().collect();
         assert_eq!(own.join(OsStr::new(" ")), expected_own);
         assert_eq!(cargo.join(OsStr::new(" ")), expected_cargo);
@@ -226,7 +227,7 @@ mod tests {
     #[test]
     fn own_flags_may_stand_anywhere_among_cargos() {
         check(
-            Verb::Test,
+            BuildCommand::Test,
             "-p a --set rounds=1 filter --no-sharing --bin --future -- --no-sharing",
             "--set=rounds=1 --no-sharing",
             "--package=a --bin --future filter -- --no-sharing",
@@ -236,7 +237,7 @@ mod tests {
     #[test]
     fn short_flags_may_be_joined() {
         check(
-            Verb::Build,
+            BuildCommand::Build,
             "-qrj2 -Zbuild-std=core -j -1 -h",
             "--help",
             "--quiet --release --jobs=2 -Z=build-std=core --jobs=-1",
@@ -246,7 +247,7 @@ mod tests {
     #[test]
     fn a_programs_arguments_start_at_the_first_word() {
         check(
-            Verb::Run,
+            BuildCommand::Run,
             "--bin a input --no-sharing -qr",
             "",
             "--bin=a input --no-sharing -qr",

@@ -8,7 +8,6 @@ use clap::{Args, ValueEnum};
 use outline::Options;
 
 use super::CargoArgs;
-use crate::addr2line::hexadecimal;
 
 #[derive(Args)]
 pub struct BuildFlags {
@@ -31,7 +30,7 @@ pub struct BudgetFlags {
 /// Cargo's flags that find a project, and set how much is said.
 #[derive(Args)]
 #[command(next_help_heading = "Cargo's options")]
-pub struct Place {
+pub struct ProjectFlags {
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<PathBuf>,
@@ -65,7 +64,7 @@ pub struct ReportFlags {
     #[arg(short = 'n', long, value_name = "COUNT", default_value = "10")]
     pub lines: usize,
     #[command(flatten)]
-    pub place: Place,
+    pub project: ProjectFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -82,7 +81,7 @@ pub struct ExplainFlags {
     /// A program's name or path, or a saved report [default: the program of the last build]
     pub program: Option<PathBuf>,
     #[command(flatten)]
-    pub place: Place,
+    pub project: ProjectFlags,
 }
 
 #[derive(Args)]
@@ -113,7 +112,7 @@ pub struct DoctorFlags {
     #[command(flatten)]
     pub options: OptionFlags,
     #[command(flatten)]
-    pub place: Place,
+    pub project: ProjectFlags,
 }
 
 #[derive(Args)]
@@ -169,7 +168,7 @@ impl BudgetFlags {
     }
 }
 
-impl Place {
+impl ProjectFlags {
     pub fn cargo_args(&self) -> CargoArgs {
         let mut args = CargoArgs::default();
         self.manifest_path
@@ -208,6 +207,11 @@ impl OptionFlags {
         options.llvm = options.llvm.take().map(path::absolute).transpose()?;
         Ok(())
     }
+}
+
+pub fn hexadecimal(word: &str) -> Result<u64, &'static str> {
+    let digits = word.strip_prefix("0x").unwrap_or(word);
+    u64::from_str_radix(digits, 16).or(Err("expected a hexadecimal address, such as 0x8000412"))
 }
 
 fn key_and_value(setting: &str) -> Result<(String, String), &'static str> {

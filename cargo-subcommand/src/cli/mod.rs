@@ -48,7 +48,7 @@ pub enum Cli {
     /// Repeat a link that `--save-link` saved, perhaps with other options
     Replay(ReplayFlags),
     /// Write an outline.toml that explains each key
-    Init(Place),
+    Init(ProjectFlags),
     /// Check the toolchain, its LLVM, the target and the linker
     Doctor(DoctorFlags),
     /// Print the JSON schema of outline.toml
@@ -57,8 +57,9 @@ pub enum Cli {
     Completions { shell: Shell },
 }
 
+/// The commands that have cargo build something.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verb {
+pub enum BuildCommand {
     Build,
     Run,
     Test,
@@ -107,7 +108,7 @@ pub fn for_completion() -> clap::Command {
     })
 }
 
-impl Verb {
+impl BuildCommand {
     pub fn name(self) -> &'static str {
         match self {
             Self::Build => "build",

@@ -1,0 +1,72 @@
+//! Settles everything that can be wrong before a crate is compiled.
+
+use std::collections::BTreeMap;
+use std::path::{self, Path};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use outline::Options;
+
+use crate::cargo::project::{OutputFolders, Project};
+use crate::cargo::toolchain::Toolchain;
+use crate::stand_ins::session::{self, Mode, Session};
+
+/// What one run of cargo is to do.
+pub struct BuildPlan<'a> {
+    pub project: &'a Project<'a>,
+    pub options: &'a BTreeMap<String, Options>,
+    pub folders: &'a OutputFolders,
+    pub mode: Mode,
+    /// Where to save each link.
+    pub save_dir: Option<&'a Path>,
+}
+
+impl BuildPlan<'_> {
+    pub(super) fn session(&self, scratch_dir: &Path) -> Result<Session> {
+        let Project { cargo, args, .. } = self.project;
+        let any_options = self.options.values().next().context("no target is named")?;
+        let toolchain = Toolchain::of(self.project.rustc()?, any_options)?;
+
+        let mut user_wrapper = cargo.tool("rustc-wrapper")?;
+        let mut rustdoc = cargo.tool("rustdoc")?.unwrap_or_else(|| "rustdoc".into());
+        // Inside another `cargo outline`, such as in one of its tests, both may name that command.
+        if let Some(outer) = Session::inherited()? {
+            if rustdoc == outer.rustdoc_stand_in() {
+                rustdoc = outer.rustdoc;
+            }
+            if user_wrapper.as_ref() == Some(&outer.tool) {
+                user_wrapper = outer.user_wrapper;
+            }
+        }
+
+        // A budget is checked after the link, and changes nothing in it.
+        let mut options = self.options.clone();
+        options
+            .values_mut()
+            .for_each(|options| options.budget = None);
+        // A link can only be saved while it runs, so a request to save one is never fresh.
+        let unrepeatable = self.save_dir.map(|_| scratch_dir);
+        let tool = env::current_exe()?;
+        let tool_file = fs::metadata(&tool)?;
+        let settings = serde_json::to_string(&(&options, &toolchain.llvm))?;
+        let jobs = args.last_value("--jobs");
+        Ok(Session {
+            fingerprint: session::digest((
+                settings,
+                tool_file.len(),
+                tool_file.modified()?,
+                unrepeatable,
+            )),
+            options,
+            toolchain,
+            tool,
+            user_wrapper,
+            rustdoc,
+            save_dir: self.save_dir.map(path::absolute).transpose()?,
+            build_dir: self.folders.intermediate().to_owned(),
+            scratch_dir: path::absolute(scratch_dir)?,
+            mode: self.mode,
+            jobs: jobs.and_then(|jobs| jobs.to_str()?.parse().ok()),
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! `cargo outline doctor`: checks all that a build needs, without building the project.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::Message;
+use outline::RustcArguments;
+
+use crate::cargo::project::Project;
+use crate::cargo::toolchain::{self, Toolchain};
+use crate::cli::DoctorFlags;
+use crate::stand_ins::wrapper;
+use crate::ui::terminal;
+use crate::{host, subprocess};
+
+/// Cargo tells a build script the linker and the flags that it has settled on.
+const PROBE: [(&str, &str); 3] = [
+    (
+        "Cargo.toml",
+        "[workspace]\n[package]\nname = 'probe'\nedition = '2021'\n[lib]\npath = 'lib.rs'",
+    ),
+    ("lib.rs", "#![no_std]"),
+    (
+        "build.rs",
+        r#"fn main() {
+            let linker = std::env::var("RUSTC_LINKER").map(|path| format!("-Clinker={path}\x1f"));
+            let flags = std::env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+            println!("cargo:rustc-env=FLAGS={}{flags}", linker.unwrap_or_default());
+        }"#,
+    ),
+];
+
+pub fn run(flags: &DoctorFlags) -> Result<ExitCode> {
+    let mut args = flags.project.cargo_args();
+    flags
+        .target
+        .iter()
+        .for_each(|target| args.push("--target", target));
+    let project = Project::open(&args)?;
+    let mut is_well = true;
+    let mut tell = |what: &str, finding: Result<&dyn Display, &anyhow::Error>| match finding {
+        Ok(found) => terminal::step(what, found, project.verbosity),
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            is_well = false;
+        }
+    };
+
+    let rustc = project.rustc()?;
+    tell(
+        "Toolchain",
+        Ok(&toolchain::ask(Command::new(&rustc).arg("-V"))?),
+    );
+    let (options, file) = (project.options(&flags.options)?, project.options_file());
+    let source = if file.exists() {
+        terminal::relative(&file)
+    } else {
+        "no outline.toml, so the defaults".to_owned()
+    };
+    tell("Options", Ok(&source));
+    for (target, options) in &options {
+        let toolchain = Toolchain::of(rustc.clone(), options);
+        let library = toolchain
+            .as_ref()
+            .map(|it| it.llvm.path().display().to_string());
+        tell(
+            "LLVM",
+            library.as_ref().map(|it| it as _).map_err(|error| *error),
+        );
+        let flags = rustc_flags(&project, target);
+        tell("Target", flags.as_ref().map(|_| target as _));
+        if let (Ok(toolchain), Ok(flags)) = (toolchain, flags) {
+            let linker = linker(&wrapper::real_linker(&flags, target), &toolchain);
+            tell("Linker", linker.as_ref().map(|it| it as _));
+        }
+    }
+    Ok(ExitCode::from(if is_well {
+        0
+    } else {
+        subprocess::FAILURE
+    }))
+}
+
+/// Compiles an empty library for the target, under the project's configuration.
+fn rustc_flags(project: &Project, target: &str) -> Result<RustcArguments> {
+    let folder = tempfile::tempdir()?;
+    for (name, text) in PROBE {
+        fs::write(folder.path().join(name), text)?;
+    }
+    let mut check = project.cargo.command();
+    check.args([
+        "check",
+        "--quiet",
+        "--message-format=json-render-diagnostics",
+        "--target",
+        target,
+    ]);
+    check
+        .arg("--manifest-path")
+        .arg(folder.path().join("Cargo.toml"));
+    check
+        .arg("--target-dir")
+        .arg(folder.path())
+        .args(project.args.only(&["--config"]));
+    let output = check
+        .output()
+        .with_context(|| subprocess::cannot_start(&check))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if complaint.contains("can't find crate for `core`") {
+        bail!("the target `{target}` is not installed: run `rustup target add {target}`");
+    }
+    ensure!(
+        output.status.success(),
+        "cargo cannot compile for `{target}`:\n{}",
+        complaint.trim_end()
+    );
+    let told = Message::parse_stream(&*output.stdout)
+        .flatten()
+        .find_map(|message| match message {
+            Message::BuildScriptExecuted(script) => {
+                script.env.into_iter().find(|it| it.0 == "FLAGS")
+            }
+            _ => None,
+        });
+    let (_, flags) = told.context("cargo did not tell its flags")?;
+    let flags: Vec<_> = flags.split('\x1f').map(Into::into).collect();
+    RustcArguments::read(&flags)
+        .ok()
+        .context("cannot read the rustflags")
+}
+
+/// Looks where rustc does.
+fn linker(name: &Path, toolchain: &Toolchain) -> Result<String> {
+    let own = toolchain
+        .sysroot
+        .join("lib/rustlib")
+        .join(&toolchain.host)
+        .join("bin");
+    let search = env::var_os("PATH").unwrap_or_default();
+    let folders: Vec<PathBuf> = match name.components().count() {
+        1 => [own].into_iter().chain(env::split_paths(&search)).collect(),
+        _ => vec![PathBuf::new()],
+    };
+    let found = (folders.iter()).find_map(|folder| host::executable_at(folder.join(name)));
+    let missing = || {
+        format!(
+            "the linker `{}` is not found: install it, or change cargo's `linker`",
+            name.display()
+        )
+    };
+    Ok(found.with_context(missing)?.display().to_string())
+}

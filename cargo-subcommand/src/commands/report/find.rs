@@ -1,0 +1,96 @@
+//! Finds the program or saved report that the user means.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use outline::Report;
+
+use crate::artifact;
+use crate::cargo::project::Project;
+use crate::cli::CargoArgs;
+use crate::stand_ins::records::{LastBuild, Records};
+use crate::ui::terminal;
+
+/// A saved report, or that of a program with the ledger that lies near it.
+pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Report> {
+    let content = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    if content
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&content)
+        .starts_with(b"{")
+    {
+        return Ok(Report::open(path)?);
+    }
+    let near = Records::around(path).and_then(|records| records.ledger(path));
+    // A copy, or a program whose build directory is elsewhere. It needs no project.
+    let of_project = || Records::of(Project::open(args).ok()?.folders.intermediate()).ledger(path);
+    Ok(Report::of(path, near.or_else(of_project).as_ref())?)
+}
+
+/// The report for a path or a program's name, or else for the last build.
+pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
+    args.color().inspect(|choice| choice.write_global());
+    if let Some(path) = name.filter(|path| path.is_file() || path.components().count() > 1) {
+        return by_path(path, args);
+    }
+    let project = Project::open(args)?;
+    let LastBuild {
+        mut programs,
+        has_failed,
+    } = Records::of(project.folders.intermediate()).last_build();
+    if has_failed {
+        terminal::warning(
+            "the last build failed, so only earlier programs are known\n\
+             If it overflowed its memory, `cargo outline compare` links a program to report on, under \
+             `outline/compare/outlined` in the target directory.",
+        );
+    }
+    if let Some(name) = name {
+        programs.retain(|program| is_named(program, name));
+        if programs.is_empty() {
+            let newest = newest_named(&project.folders.target_dir, name);
+            programs.push(newest.with_context(|| {
+                format!(
+                    "`{}` is neither a file nor a program that was built",
+                    name.display()
+                )
+            })?);
+        }
+    }
+    match programs.as_slice() {
+        [program] => by_path(program, args),
+        [] => bail!("nothing has been built yet: run `cargo outline build` first"),
+        _ => {
+            let list = programs
+                .iter()
+                .map(|it| format!("\n  {}", terminal::relative(it)));
+            bail!(
+                "the last build has several programs; name one of them:{}",
+                list.collect::<String>()
+            )
+        }
+    }
+}
+
+fn is_named(program: &Path, name: &Path) -> bool {
+    let is_program = program.extension().is_none() || artifact::is_dynamic_library(program);
+    is_program && [program.file_name(), program.file_stem()].contains(&Some(name.as_os_str()))
+}
+
+/// Looks in each `TARGET/PROFILE`, and its `examples`.
+fn newest_named(target_dir: &Path, name: &Path) -> Option<PathBuf> {
+    let entries = |folder: PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.path())
+    };
+    let profiles = entries(target_dir.to_owned()).flat_map(entries);
+    let files = profiles
+        .flat_map(|it| [it.join("examples"), it])
+        .flat_map(entries);
+    let named = files.filter(|file| file.is_file() && is_named(file, name));
+    named.max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok())
+}

@@ -1,0 +1,176 @@
+//! Stands in the linker's place.
+//!
+//! rustc picks its linker flavour from the linker's file name. So the stand-in is an alias
+//! of this binary under the real linker's name, and gets the very arguments that linker would get.
+//! Its job lies beside it, and so does the journal from which the wrapper learns how it went.
+
+use std::cell::RefCell;
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus};
+
+use anyhow::{Context, Result, anyhow};
+use outline::{Event, LinkRequest, Summary};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::notice::Notice;
+use crate::host;
+use crate::ui::progress::Progress;
+
+const JOB_FILE: &str = "outline-job.json";
+const JOURNAL_FILE: &str = "outline-journal.json";
+
+/// A link, lacking only the linker's arguments.
+#[derive(Serialize, Deserialize)]
+pub struct LinkJob {
+    pub name: String,
+    pub request: LinkRequest,
+    pub socket: PathBuf,
+    pub save_to: Option<PathBuf>,
+}
+
+/// A [`LinkJob`] that was found beside the running program.
+pub struct StartedLink {
+    job: LinkJob,
+    journal: PathBuf,
+}
+
+/// A [`LinkJob`] that is ready for rustc to run.
+pub struct LinkerStandIn {
+    pub program: PathBuf,
+    folder: TempDir,
+}
+
+/// How a compiler and its link ended.
+pub struct LinkOutcome {
+    pub status: ExitStatus,
+    pub warnings: Vec<String>,
+    pub summary: Option<Summary>,
+    /// Why the link failed, in one message.
+    pub failure: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum JournalEntry {
+    Phase(String),
+    Warning(String),
+    Linked(Box<Summary>),
+    Failed(String),
+}
+
+pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
+    let journal = File::options().append(true).create(true).open(journal)?;
+    let record = |entry: JournalEntry| (&journal).write_all(&serde_json::to_vec(&entry)?);
+    record(JournalEntry::Phase("start".to_owned()))?;
+
+    let progress = RefCell::new(Progress::new(&job.name));
+    let unrecorded = RefCell::new(io::Result::Ok(()));
+    let listener = |event| {
+        if progress.borrow_mut().advance(&event) {
+            // Progress is a courtesy: the command that would show it may be gone.
+            _ = Notice::Progress(progress.borrow().clone()).send(&job.socket);
+        }
+        let entry = match event {
+            Event::Phase(name) => JournalEntry::Phase(name),
+            Event::Warning(text) => JournalEntry::Warning(text),
+            _ => return,
+        };
+        if let Err(error) = record(entry) {
+            *unrecorded.borrow_mut() = Err(error);
+        }
+    };
+
+    let args = args.into_iter().map(OsString::into_string);
+    job.request.linker_args = (args.collect::<Result<_, _>>())
+        .map_err(|arg| anyhow!("the linker argument `{}` is not UTF-8", arg.display()))?;
+    // Saved first, because a link that crashes is the one most worth having.
+    let saved = job
+        .save_to
+        .as_ref()
+        .map_or(Ok(()), |folder| job.request.save(folder));
+    match saved.and_then(|()| outline::link(&job.request, &listener)) {
+        Ok(summary) => {
+            unrecorded
+                .into_inner()
+                .and_then(|()| record(JournalEntry::Linked(summary.into())))
+                .context("cannot record the link")?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Err(error) => {
+            // On a full disk this fails too, and the first error is the one to tell.
+            _ = record(JournalEntry::Failed(error.to_string()));
+            Err(anyhow!("{error}"))
+        }
+    }
+}
+
+impl LinkJob {
+    /// The job of this process, if rustc started it as a stand-in.
+    pub fn beside(program: &Path) -> Result<Option<StartedLink>> {
+        let file = program.with_file_name(JOB_FILE);
+        if !program.is_absolute() || !file.exists() {
+            return Ok(None);
+        }
+        Ok(Some(StartedLink {
+            job: serde_json::from_slice(&fs::read(file)?)?,
+            journal: program.with_file_name(JOURNAL_FILE),
+        }))
+    }
+
+    pub fn install(&self, scratch_dir: &Path) -> Result<LinkerStandIn> {
+        let name = self
+            .request
+            .linker
+            .file_name()
+            .context("the linker has no name")?;
+        let install = || {
+            let folder = tempfile::tempdir_in(scratch_dir)?;
+            let program = folder.path().join(name);
+            host::alias_program(&env::current_exe()?, &program)?;
+            fs::write(folder.path().join(JOB_FILE), serde_json::to_vec(self)?)?;
+            File::create(folder.path().join(JOURNAL_FILE))?;
+            io::Result::Ok(LinkerStandIn { program, folder })
+        };
+        install().with_context(|| format!("cannot write to `{}`", scratch_dir.display()))
+    }
+}
+
+impl LinkerStandIn {
+    /// Reads the journal, once the compiler has ended with `status`.
+    pub fn outcome(self, status: ExitStatus) -> Result<LinkOutcome> {
+        let journal = fs::read(self.folder.path().join(JOURNAL_FILE))?;
+        let mut outcome = LinkOutcome {
+            status,
+            warnings: Vec::new(),
+            summary: None,
+            failure: None,
+        };
+        // A crash can cut the last entry short.
+        let entries = serde_json::Deserializer::from_slice(&journal).into_iter();
+        for entry in entries.map_while(Result::ok) {
+            match entry {
+                // Stands unless a later entry tells how the link ended.
+                JournalEntry::Phase(phase) => outcome.failure = Some(crash_message(&phase)),
+                JournalEntry::Warning(text) if outcome.warnings.contains(&text) => {}
+                JournalEntry::Warning(text) => outcome.warnings.push(text),
+                JournalEntry::Linked(summary) => {
+                    (outcome.summary, outcome.failure) = (Some(*summary), None)
+                }
+                JournalEntry::Failed(cause) => outcome.failure = Some(cause),
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+fn crash_message(phase: &str) -> String {
+    format!(
+        "cargo-outline crashed or was killed in its `{phase}` phase\n\
+         Unless the machine ran out of memory, this is a bug. `--no-sharing` may avoid it, and \
+         `--save-link DIR` saves the link for a report."
+    )
+}

@@ -1,0 +1,105 @@
+//! What earlier links leave for later commands, beside cargo's intermediate files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use outline::Ledger;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::notice::FinishedLink;
+use super::session::digest;
+
+const FOLDER: &str = ".summaries";
+const LAST_BUILD: &str = "last-build";
+
+pub struct Records(PathBuf);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct LastBuild {
+    /// Those of the last build that succeeded.
+    pub programs: Vec<PathBuf>,
+    pub has_failed: bool,
+}
+
+impl Records {
+    pub fn of(build_dir: &Path) -> Self {
+        Self(build_dir.join(FOLDER))
+    }
+
+    /// Those of the build directory that holds `program`, if one does.
+    pub fn around(program: &Path) -> Option<Self> {
+        let program = program.canonicalize().ok()?;
+        let mut all = program.ancestors().map(Self::of);
+        all.find(|records| records.0.is_dir())
+    }
+
+    /// Keeps a link for later builds, in which the artifact is fresh. A ledger is large, so it
+    /// replaces that of the same crate's last link.
+    pub fn remember(&self, linked: &FinishedLink, ledger: &Ledger) -> Result<()> {
+        let content = content_of(&linked.summary.artifact)?;
+        self.write(&ledger_name(linked), &(&content, ledger))?;
+        self.write(&content, linked)
+    }
+
+    /// The link that made `artifact`.
+    pub fn recall(&self, artifact: &Path) -> Result<FinishedLink> {
+        self.read(&content_of(artifact)?)
+            .with_context(|| format!("`{}` has changed since its link", artifact.display()))
+    }
+
+    pub fn ledger(&self, artifact: &Path) -> Option<Ledger> {
+        let content = content_of(artifact).ok()?;
+        let name = ledger_name(&self.read(&content).ok()?);
+        let (described, ledger): (String, Ledger) = self.read(&name).ok()?;
+        (described == content).then_some(ledger)
+    }
+
+    pub fn set_last_build(&self, programs: &[PathBuf]) -> Result<()> {
+        self.write(
+            LAST_BUILD,
+            &LastBuild {
+                programs: programs.to_vec(),
+                has_failed: false,
+            },
+        )
+    }
+
+    pub fn set_last_failed(&self) -> Result<()> {
+        self.write(
+            LAST_BUILD,
+            &LastBuild {
+                has_failed: true,
+                ..self.last_build()
+            },
+        )
+    }
+
+    pub fn last_build(&self) -> LastBuild {
+        self.read(LAST_BUILD).unwrap_or_default()
+    }
+
+    fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let path = self.0.join(name).with_extension("json");
+        fs::create_dir_all(&self.0)
+            .and_then(|()| fs::write(&path, serde_json::to_vec(value)?))
+            .with_context(|| format!("cannot write `{}`", path.display()))
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let json = fs::read(self.0.join(name).with_extension("json"))?;
+        Ok(serde_json::from_slice(&json)?)
+    }
+}
+
+/// A link goes by its content, because cargo reports an artifact under another name than it is linked.
+fn content_of(artifact: &Path) -> Result<String> {
+    let bytes =
+        fs::read(artifact).with_context(|| format!("cannot read `{}`", artifact.display()))?;
+    Ok(digest(bytes))
+}
+
+fn ledger_name(linked: &FinishedLink) -> String {
+    format!("ledger-{}", digest(&linked.summary.artifact))
+}

@@ -1,0 +1,29 @@
+//! Messages in rustc's own form, so that cargo shows, counts, replays and relays them.
+
+use outline::RustcArguments;
+use serde_json::json;
+
+pub fn warning(arguments: &RustcArguments, message: &str) {
+    emit(arguments, "warning", message);
+}
+
+pub fn error(arguments: &RustcArguments, message: &str) {
+    emit(arguments, "error", message);
+}
+
+fn emit(arguments: &RustcArguments, level: &str, message: &str) {
+    let rendered = format!("{level}: {message}\n\n");
+    if arguments.value("--error-format") != Some("json") {
+        return eprint!("{rendered}");
+    }
+    let diagnostic = json!({
+        "$message_type": "diagnostic",
+        "message": message,
+        "code": null,
+        "level": level,
+        "spans": [],
+        "children": [],
+        "rendered": rendered,
+    });
+    eprintln!("{diagnostic}");
+}

@@ -1,0 +1,6 @@
+//! What the user reads.
+
+pub mod progress;
+pub mod summary;
+pub mod table;
+pub mod terminal;

@@ -1,0 +1,92 @@
+//! What the terminal says of a finished link.
+
+use std::fmt::Display;
+
+use outline::{Growth, StackReport, Summary};
+
+use super::terminal::{Verbosity, count, status};
+use crate::{artifact, target};
+
+/// The closing line about the artifact `name`.
+pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verbosity) {
+    match verbosity {
+        Verbosity::Quiet => return,
+        Verbosity::Normal => {}
+        Verbosity::Verbose => {
+            for phase in &summary.phases {
+                let memory = (phase.peak_bytes)
+                    .map(|bytes| format!(", peak memory {} MiB", bytes >> 20))
+                    .unwrap_or_default();
+                status(
+                    "Phase",
+                    format_args!("{} took {:.2}s{memory}", phase.name, phase.seconds),
+                );
+            }
+            for work in &summary.skipped {
+                status("Skipped", work);
+            }
+        }
+    }
+    if let Some(report) = &summary.stack {
+        show_stack(report, verbosity);
+    }
+    let bytes = summary.loaded_bytes;
+    let place = match target::is_firmware(triple) {
+        _ if artifact::is_static_library(&summary.artifact) => "of Rust code and data",
+        true => "of flash",
+        false => "loaded",
+    };
+    let shared = &summary.shared;
+    let mut parts = Vec::new();
+    if shared.sites > 0 {
+        let functions = count(shared.functions, "shared function");
+        parts.push(format!("{} use {functions}", count(shared.sites, "site")));
+    }
+    if shared.merged_functions > 0 {
+        let functions = count(shared.merged_functions, "function");
+        parts.push(format!("{functions} merged"));
+    }
+    if parts.is_empty() {
+        parts.push("nothing shared".to_owned());
+    }
+    let shared = parts.join(", ");
+    status(
+        "Outlined",
+        format_args!("{name}: {bytes} bytes {place}; {shared}"),
+    );
+}
+
+fn show_stack(report: &StackReport, verbosity: Verbosity) {
+    const FRAMES_SHOWN: usize = 5;
+    let tell = |what: &str, growth: &Growth| {
+        let Growth {
+            function,
+            before,
+            after,
+            ..
+        } = growth;
+        let more = after - before;
+        status(
+            "Stack",
+            format_args!("+{more} bytes ({before} to {after}) in {what} `{function}`"),
+        );
+    };
+    match &report.depth {
+        Some(growth) => tell("the deepest chain of calls from", growth),
+        None => status("Stack", "no entry point's deepest chain of calls grew"),
+    }
+    let shown = if verbosity == Verbosity::Verbose {
+        usize::MAX
+    } else {
+        FRAMES_SHOWN
+    };
+    report
+        .frames
+        .iter()
+        .take(shown)
+        .for_each(|growth| tell("the frame of", growth));
+    if let hidden @ 1.. = report.frames.len().saturating_sub(shown) {
+        let frames = count(hidden as u64, "more frame");
+        status("Stack", format_args!("{frames} grew; `-v` lists all"));
+    }
+}
