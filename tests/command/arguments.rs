@@ -116,7 +116,7 @@ fn test_runs_unit_tests_and_doctests_through_the_runner() {
         #[test] fn fails() { assert_eq!(double(1), 3) }"#;
     let project = Project::new("tests")
         .file("src/lib.rs", library)
-        .file("outline.toml", "preset = 'fast'\nsharing = false");
+        .file("outline.toml", "preset = 'fast'");
     project.script("runner", "echo \"through the runner\"; exec \"$@\"");
     // GNU ld cannot read bitcode, so each program that runs went through the tool.
     project.write(
@@ -127,7 +127,8 @@ fn test_runs_unit_tests_and_doctests_through_the_runner() {
     let run = project
         .outline("test --no-fail-fast")
         .fails_with("1 target failed");
-    run.prints("through the runner")
+    run.shares()
+        .prints("through the runner")
         .prints("test passes ... ok")
         .prints("test unwinds - should panic ... ok")
         .prints("test fails ... FAILED")

@@ -18,14 +18,14 @@ fn flash(run: &Run, label: &str) -> u64 {
 }
 
 #[test]
-fn the_hosted_example_has_its_stock_size_and_a_smaller_one() {
-    let project = Project::at("examples/hosted");
+fn a_hosted_program_has_its_stock_size_and_a_smaller_one() {
+    let project = Project::at("tests/programs/no-std-host");
     let run = project
         .outline("compare --locked --preset fast --no-profiles")
         .succeeds();
     let stock = project
         .target_dir
-        .join("outline/compare/stock/x86_64-unknown-linux-gnu/release/books");
+        .join("outline/compare/stock/x86_64-unknown-linux-gnu/release/words");
     assert_eq!(flash(&run, "stock"), loaded_bytes(&stock));
     assert!(flash(&run, "outlined") < flash(&run, "stock"));
 }

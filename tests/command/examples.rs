@@ -2,23 +2,29 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::board;
 use crate::support::{Call, Project, loaded_bytes};
 
-fn check(project: Project, args: &str) {
+/// Links with this many threads, and asserts that the program is smaller than stock and does the same.
+fn link_and_compare(project: &Project, args: &str, threads: &str) -> PathBuf {
     let stock = project.stock("build").words(args).executable();
     let expected = project.stock("run").words(args).succeeds();
 
+    let build = project.outline("build").words(args);
+    let build = build.arg("--message-format=json-render-diagnostics");
+    let run = build.env("RAYON_NUM_THREADS", threads).succeeds();
+    let outlined = run.shares().never_says("warning").executable();
+    assert!(loaded_bytes(&outlined) < loaded_bytes(&stock));
+    let actual = project.outline("run").words(args).succeeds();
+    assert_eq!(actual.stdout, expected.stdout);
+    outlined
+}
+
+fn assert_reproducible(project: &Project, args: &str) {
     let link = |threads: &str| {
-        let build = project.outline("build").words(args);
-        let build = build.arg("--message-format=json-render-diagnostics");
-        let run = build.env("RAYON_NUM_THREADS", threads).succeeds();
-        let outlined = run.shares().never_says("warning").executable();
-        assert!(loaded_bytes(&outlined) < loaded_bytes(&stock));
-        let actual = project.outline("run").words(args).succeeds();
-        assert_eq!(actual.stdout, expected.stdout);
+        let outlined = link_and_compare(project, args, threads);
         let bytes = fs::read(&outlined).unwrap();
         remove_with_its_original(&outlined);
         bytes
@@ -40,12 +46,25 @@ fn remove_with_its_original(program: &Path) {
 
 #[test]
 fn hosted() {
-    check(Project::at("examples/hosted"), "--locked");
+    link_and_compare(&Project::at("examples/hosted"), "--locked", "2");
 }
 
 #[test]
-fn small_firmware() {
-    check(board::firmware("reproducible"), "");
+#[ignore = "slow: links `std` three times; the next test has a program without it"]
+fn hosted_with_any_number_of_threads() {
+    let project = Project::built_in("examples/hosted", "reproducible-hosted");
+    assert_reproducible(&project, "--locked");
+}
+
+#[test]
+fn hosted_without_std_with_any_number_of_threads() {
+    let project = Project::built_in("tests/programs/no-std-host", "reproducible-no-std");
+    assert_reproducible(&project, "--locked");
+}
+
+#[test]
+fn small_firmware_with_any_number_of_threads() {
+    assert_reproducible(&board::firmware("reproducible"), "");
 }
 
 #[test]

@@ -30,6 +30,7 @@ fn riscv32imac() {
 }
 
 #[test]
+#[ignore = "slow: shares all of `std` twice; `tests/hazards/hosted.rs` has both kinds of panic"]
 fn the_host_unwinds_or_aborts_as_the_profile_says() {
     let program = r#"
         struct Guard;

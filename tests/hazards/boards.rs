@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::support::Project;
-use crate::support::image::{code_in_ram, handlers, inspect};
+use crate::support::image::{assert_interrupts, code_in_ram, inspect};
 
 fn project() -> Project {
     Project::at("tests/programs/boards")
@@ -14,24 +14,6 @@ fn project() -> Project {
 fn outlined(board: &str, target: &str) -> PathBuf {
     let build = format!("build --locked -p board-{board} --target {target}");
     project().outline(&build).shared_executable()
-}
-
-/// Asserts that these slots of the vector table have their own handlers, and that no later one does.
-fn assert_interrupts(program: &Path, start: u64, expected: &[(usize, &str)]) {
-    inspect(program, |file| {
-        assert_eq!(
-            file.section_by_name(".vector_table").unwrap().address(),
-            start
-        );
-        let slots = handlers(file);
-        assert!(slots[1].contains("Reset"));
-        let own = slots[16..].iter().enumerate();
-        let own = own.filter(|(_, names)| !names.is_empty() && !names.contains("DefaultHandler"));
-        let own: Vec<_> = own
-            .map(|(slot, names)| (slot, &**names.first().unwrap()))
-            .collect();
-        assert_eq!(own, expected);
-    });
 }
 
 #[test]
@@ -91,6 +73,7 @@ fn embassy_keeps_its_timers_and_interrupts_on_thumbv8m_with_hard_float() {
 }
 
 #[test]
+#[ignore = "slow: compiles a whole HAL; `hal.rs` has a small one"]
 fn embassy_rp_keeps_its_boot_loader_and_its_flash_driver_in_ram() {
     let program = outlined("rp", "thumbv6m-none-eabi");
     assert_interrupts(
@@ -127,6 +110,7 @@ fn embassy_rp_keeps_its_boot_loader_and_its_flash_driver_in_ram() {
 }
 
 #[test]
+#[ignore = "slow: compiles a whole HAL; `hal.rs` has a small one"]
 fn embassy_nrf_keeps_its_vector_table() {
     assert_interrupts(
         &outlined("nrf", "thumbv7em-none-eabihf"),
@@ -136,6 +120,7 @@ fn embassy_nrf_keeps_its_vector_table() {
 }
 
 #[test]
+#[ignore = "slow: compiles a whole HAL; `hal.rs` has a small one"]
 fn embassy_stm32_keeps_its_vector_table() {
     assert_interrupts(
         &outlined("stm32", "thumbv6m-none-eabi"),

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use object::{Object, ObjectSymbol};
 
-use crate::support::{Call, Project};
+use crate::support::{Call, Project, Run};
 
 fn project() -> Project {
     Project::at("tests/programs/hosted")
@@ -66,6 +67,24 @@ cases! {
     naked_functions_reach_their_targets: "naked",
 }
 
+/// A panic's place and message, without the number of its thread.
+fn panic_report(run: &Run) -> String {
+    run.says(":\non purpose");
+    run.stderr.split_once("panicked at ").unwrap().1.to_owned()
+}
+
+#[test]
+fn an_uncaught_panic_unwinds_and_names_its_place() {
+    for pair in &*BUILDS {
+        let [stock, outlined] = pair.each_ref().map(|program| {
+            let run = project().call(program).arg("uncaught").run();
+            assert_eq!((&*run.stdout, run.status.code()), ("unwound\n", Some(101)));
+            panic_report(run.says("src/frames.rs:"))
+        });
+        assert_eq!(outlined, stock);
+    }
+}
+
 #[test]
 fn the_linker_is_the_one_that_the_project_chose() {
     let by_lld = |program: &PathBuf| {
@@ -81,7 +100,7 @@ fn the_linker_is_the_one_that_the_project_chose() {
 }
 
 #[test]
-fn a_cdylib_has_the_same_exports_and_versions() {
+fn a_cdylib_has_the_same_exports_and_versions_and_aborts_as_its_profile_says() {
     let project = project();
     let line = "build --locked -p plugin --message-format=json-render-diagnostics";
     let build = |call: Call| call.env("CARGO_PROFILE_RELEASE_PANIC", "abort").succeeds();
@@ -102,10 +121,15 @@ fn a_cdylib_has_the_same_exports_and_versions() {
             .arg(&host)
             .succeeds();
         assert_eq!(project.call(&host).succeeds().stdout, "21 42 3\n");
-        exports(&library)
+        let abort = project.call(&host).arg("panic").run();
+        assert_eq!(
+            (&*abort.stdout, abort.status.signal()),
+            ("", Some(libc::SIGABRT))
+        );
+        (exports(&library), panic_report(&abort))
     });
     assert_eq!(outlined, stock);
-    assert!(stock.contains("plugin_third"), "{stock:?}");
+    assert!(stock.0.contains("plugin_third"), "{stock:?}");
 }
 
 fn exports(library: &Path) -> BTreeSet<String> {

@@ -4,6 +4,7 @@
 mod boards;
 mod failure;
 mod firmware;
+mod hal;
 mod hosted;
 mod linking;
 #[path = "../support/mod.rs"]

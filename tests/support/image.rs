@@ -12,7 +12,7 @@ pub fn inspect<T>(program: &Path, look: impl FnOnce(&ElfFile32<'_>) -> T) -> T {
 }
 
 /// For each slot of the vector table, the names of the function that it points to.
-pub fn handlers(file: &ElfFile32<'_>) -> Vec<BTreeSet<String>> {
+fn handlers(file: &ElfFile32<'_>) -> Vec<BTreeSet<String>> {
     let table = file.section_by_name(".vector_table").unwrap();
     let names = |slot: &[u8; 4]| {
         let address = u64::from(u32::from_le_bytes(*slot));
@@ -29,6 +29,24 @@ pub fn handlers(file: &ElfFile32<'_>) -> Vec<BTreeSet<String>> {
         .iter()
         .map(names)
         .collect()
+}
+
+/// Asserts that these slots of the vector table have their own handlers, and that no later one does.
+pub fn assert_interrupts(program: &Path, start: u64, expected: &[(usize, &str)]) {
+    inspect(program, |file| {
+        assert_eq!(
+            file.section_by_name(".vector_table").unwrap().address(),
+            start
+        );
+        let slots = handlers(file);
+        assert!(slots[1].contains("Reset"));
+        let own = slots[16..].iter().enumerate();
+        let own = own.filter(|(_, names)| !names.is_empty() && !names.contains("DefaultHandler"));
+        let own: Vec<_> = own
+            .map(|(slot, names)| (slot, &**names.first().unwrap()))
+            .collect();
+        assert_eq!(own, expected);
+    });
 }
 
 /// The functions in `.data`, and the names of all outside RAM that they refer to. The program is

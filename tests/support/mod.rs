@@ -7,7 +7,8 @@
 pub mod image;
 
 use std::ffi::OsStr;
-use std::os::unix::fs::PermissionsExt;
+use std::io::ErrorKind;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::OnceLock;
@@ -34,9 +35,16 @@ impl Project {
 
     /// A project of this repository, such as `examples/hosted`. Its builds are kept between runs.
     pub fn at(folder: &str) -> Self {
+        Self::built_in(folder, folder)
+    }
+
+    /// As [`Project::at`], for a test that disturbs the builds, and so needs a folder `name` of its own.
+    pub fn built_in(folder: &str, name: &str) -> Self {
+        let target_dir = scratch(name);
+        share_host_crates(&target_dir);
         Self {
             root: Path::new(REPOSITORY).join(folder),
-            target_dir: scratch(folder),
+            target_dir,
         }
     }
 
@@ -282,6 +290,7 @@ impl std::fmt::Display for Run {
 }
 
 /// The `cargo-outline` binary. It belongs to another package, so cargo does not build it for us.
+/// It has the dev profile, in which the library is optimised.
 pub fn tool() -> &'static Path {
     static TOOL: OnceLock<PathBuf> = OnceLock::new();
     TOOL.get_or_init(|| {
@@ -311,6 +320,17 @@ pub fn loaded_bytes(path: &Path) -> u64 {
     loaded
         .filter_map(|section| Some(section.file_range()?.1))
         .sum()
+}
+
+/// Lets stock and outlined builds use the same macros and build scripts, which take longer to
+/// compile than the firmware that needs them.
+fn share_host_crates(target_dir: &Path) {
+    for folder in ["release", "outline"] {
+        fs::create_dir_all(target_dir.join(folder)).unwrap();
+    }
+    if let Err(error) = symlink("../release", target_dir.join("outline/release")) {
+        assert_eq!(error.kind(), ErrorKind::AlreadyExists, "{error}");
+    }
 }
 
 fn scratch(name: &str) -> PathBuf {

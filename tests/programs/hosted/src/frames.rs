@@ -77,6 +77,17 @@ pub fn unwinding() -> String {
     log.into_inner()
 }
 
+pub fn uncaught_panic() {
+    struct Guard;
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            println!("unwound");
+        }
+    }
+    let _guard = Guard;
+    panic!("on purpose")
+}
+
 /// A panic in the second of two twins must name that twin and its line.
 pub fn backtrace() -> String {
     #[inline(never)]

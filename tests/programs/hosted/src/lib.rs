@@ -31,10 +31,13 @@ const CASES: &[Case] = &[
     ("naked", assembly::naked),
 ];
 
-/// Runs the case that the first argument names, or all of them.
+/// Runs the case that the first argument names, or all of them. With `uncaught` it panics instead.
 pub fn main() {
-    std::panic::set_hook(Box::new(|_| {}));
     let wanted = std::env::args().nth(1);
+    if wanted.as_deref() == Some("uncaught") {
+        frames::uncaught_panic();
+    }
+    std::panic::set_hook(Box::new(|_| {}));
     for (name, case) in CASES {
         if wanted.as_deref().is_none_or(|wanted| wanted == *name) {
             println!("{name}: {}", case());

@@ -19,6 +19,18 @@ macro_rules! export {
 export!(plugin_first, 10);
 export!(plugin_second, 1000);
 
+#[unsafe(no_mangle)]
+pub extern "C" fn plugin_panic() {
+    struct Guard;
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            println!("unwound");
+        }
+    }
+    let _guard = Guard;
+    panic!("on purpose")
+}
+
 pub extern "C" fn not_exported() -> u32 {
     3
 }
