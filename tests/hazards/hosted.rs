@@ -5,26 +5,42 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::thread;
 
 use object::{Object, ObjectSymbol};
 
 use crate::support::{Call, Project, Run};
 
+const FOLDER: &str = "tests/programs/hosted";
+
 fn project() -> Project {
-    Project::at("tests/programs/hosted")
+    Project::at(FOLDER)
 }
 
 /// The stock and the outlined program: for size with rustc's linker, and for speed with GNU ld.
 static BUILDS: LazyLock<[[PathBuf; 2]; 2]> = LazyLock::new(|| {
-    [("default-linker", "z"), ("gnu-ld", "3")].map(|(program, level)| {
-        let line = format!("build --locked --bin {program}");
-        let at_level = |call: Call| call.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level);
-        [
-            at_level(project().stock(&line)).executable(),
-            at_level(project().outline(&line)).shared_executable(),
-        ]
-    })
+    // These are the longest links of all, and each keeps only one core busy.
+    let for_speed = thread::spawn(|| {
+        build(
+            &Project::built_in(FOLDER, "hosted-for-speed"),
+            "gnu-ld",
+            "3",
+        )
+    });
+    [
+        build(&project(), "default-linker", "z"),
+        for_speed.join().unwrap(),
+    ]
 });
+
+fn build(project: &Project, program: &str, level: &str) -> [PathBuf; 2] {
+    let line = format!("build --locked --bin {program}");
+    let at_level = |call: Call| call.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", level);
+    [
+        at_level(project.stock(&line)).executable(),
+        at_level(project.outline(&line)).shared_executable(),
+    ]
+}
 
 /// Every build, stock or outlined, must print the case's line of `expected.txt`.
 fn check(case: &str) {

@@ -38,7 +38,7 @@ impl Project {
         Self::built_in(folder, folder)
     }
 
-    /// As [`Project::at`], for a test that disturbs the builds, and so needs a folder `name` of its own.
+    /// As [`Project::at`], with builds in a folder `name` that other tests neither lock nor need.
     pub fn built_in(folder: &str, name: &str) -> Self {
         let target_dir = scratch(name);
         share_host_crates(&target_dir);
