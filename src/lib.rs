@@ -7,39 +7,39 @@
 
 #![deny(unsafe_code)]
 
+mod analysis;
+mod asm;
 mod check;
+mod codegen;
 mod emit;
 mod error;
-mod find;
 mod gather;
-mod inline;
-mod ledger;
-mod link;
+mod graph;
+mod inspect;
+mod ir;
 #[allow(unsafe_code)]
 mod llvm;
-mod machine;
+mod marks;
+mod measure;
 mod names;
-mod options;
-mod origin;
-mod plan;
-mod report;
-mod rewrite;
+mod optimise;
+mod pipeline;
+#[cfg(test)]
+mod pipeline_tests;
+mod records;
+mod request;
 mod share;
-mod snapshot;
 mod stack;
 #[cfg(test)]
 mod synthetic;
-mod trim;
+mod target;
+mod work;
 
 pub use error::Error;
-pub use ledger::Ledger;
-pub use link::{
-    Event, LinkRequest, PhaseTime, Purpose, RustcArguments, Shared, Summary, link, supports_target,
-};
+pub use inspect::locate::{SourceFrame, StackEntry, locate};
+pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGroup, SourceSite};
 pub use llvm::Llvm;
-pub use options::{Exclude, Options, OptionsError, Preset, StackOptions, Techniques, TradeOffs};
-pub use origin::{SourceFrame, StackEntry, locate};
-pub use report::{
-    GroupKind, Item, NamedSize, Reason, Repeat, Report, SectionSize, SharedGroup, SourceSite,
-};
-pub use stack::{Growth, StackReport};
+pub use pipeline::link;
+pub use records::{Decisions, Event, GroupKind, Growth, PassCredit, Reason, StackReport, Summary};
+pub use request::{LinkRequest, Options, Preset, Purpose, RustcArguments};
+pub use target::Target;

@@ -1,4 +1,62 @@
-//! Reads the path in a Rust symbol.
+//! Reads the path in a Rust symbol, and matches names against patterns.
+
+/// What stands between the stem and the number of a shared function's symbol.
+pub(crate) const SHARED: &str = ".shared.";
+
+/// A pattern for names, whose `*` also crosses `/`.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern(glob::Pattern);
+
+impl Pattern {
+    /// As in a linker script, with `*`, `?` and `[...]`. An unclosed `[` stands for itself.
+    pub(crate) fn of_linker(pattern: &str) -> Self {
+        let glob = joined_by_stars(pattern, |part| part.replace("[^", "[!"));
+        glob::Pattern::new(&glob).map_or_else(|_| Self::of_stars(pattern), Self)
+    }
+
+    /// Only `*` is special, since brackets are common in paths.
+    pub(crate) fn of_stars(pattern: &str) -> Self {
+        let glob = joined_by_stars(pattern, glob::Pattern::escape);
+        Self(glob::Pattern::new(&glob).expect("all but single stars is escaped"))
+    }
+
+    pub(crate) fn matches(&self, name: &str) -> bool {
+        self.0.matches(name)
+    }
+}
+
+/// Makes each run of stars one, since `glob` gives `**` a meaning of its own.
+fn joined_by_stars(pattern: &str, spell: impl Fn(&str) -> String) -> String {
+    let mut letters: Vec<char> = pattern.chars().collect();
+    letters.dedup_by(|a, b| (*a, *b) == ('*', '*'));
+    let parts: Vec<_> = String::from_iter(letters).split('*').map(spell).collect();
+    parts.join("*")
+}
+
+/// Whether it is one of `core`'s functions that start a panic. Attributes do not tell: LLVM also
+/// marks a main loop `cold` and `noreturn` if it makes a cold call first, or ends in a panic.
+pub(crate) fn starts_panic(symbol: &str) -> bool {
+    symbol.contains("panicking") && demangled(symbol).starts_with("core::panicking::")
+}
+
+/// Whether sharing made this function.
+pub(crate) fn is_shared(symbol: &str) -> bool {
+    symbol.contains(SHARED)
+}
+
+/// Whether rustc made up this name. A C++ name has the older scheme's form, but not its hash.
+pub(crate) fn is_mangled(name: &str) -> bool {
+    let ends_with_hash = || {
+        let hash = name
+            .rsplit_once("17h")
+            .and_then(|(_, rest)| rest.split_at_checked(16));
+        hash.is_some_and(|(digits, end)| {
+            end.starts_with('E') && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        })
+    };
+    (name.starts_with("_ZN") && ends_with_hash())
+        || (name.starts_with("_R") && rustc_demangle::try_demangle(name).is_ok())
+}
 
 /// The parts of a symbol's path, without generic arguments. A trait's method stands under its type,
 /// or under the trait if the type has no path, as `u8` and `[T]` have none.
@@ -66,6 +124,33 @@ fn without_arguments(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::Pattern;
+
+    #[test]
+    fn a_linkers_pattern_has_classes_and_a_paths_pattern_has_only_stars() {
+        for (pattern, name, by_linker, by_stars) in [
+            ("*lib*.rlib", "/a/b/libc.rlib", true, true),
+            (".text.**isr***", ".text.uart_isr", true, true),
+            (".text.f?", ".text.f1", true, false),
+            (".text.f?", ".text.f12", false, false),
+            (".text.[a-c]*", ".text.boot", true, false),
+            (".text.[^a-c]*", ".text.boot", false, false),
+            ("<[T]>::*", "<[T]>::sort", false, true),
+            ("a[*", "a[1", true, true),
+        ] {
+            assert_eq!(
+                Pattern::of_linker(pattern).matches(name),
+                by_linker,
+                "{pattern}"
+            );
+            assert_eq!(
+                Pattern::of_stars(pattern).matches(name),
+                by_stars,
+                "{pattern}"
+            );
+        }
+    }
+
     #[test]
     fn a_method_names_its_traits_crate() {
         let of = super::trait_crate;

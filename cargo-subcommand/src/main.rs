@@ -20,7 +20,6 @@ mod commands;
 mod host;
 mod stand_ins;
 mod subprocess;
-mod target;
 mod ui;
 
 use std::env;

@@ -3,10 +3,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Op, Site};
+use super::effects::{self, Effect};
+use super::graph::{InlinedCall, Op};
 use super::lockstep::Walk;
 use super::{Fault, Side, fault, operation};
-use crate::snapshot::{Cfg, Flags, Function, Inst, InstId, Kind, Operand, Text, Value, words};
+use crate::ir::{Cfg, Flags, Function, Inst, InstId, Kind, Operand, Text, Value, words};
 
 /// Attributes that choose how to compile, and say nothing of what the code does.
 const ADVICE: [&str; 11] = [
@@ -127,7 +128,7 @@ struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    fn site(&self, site: &Site) -> Result<(), String> {
+    fn site(&self, site: &InlinedCall) -> Result<(), String> {
         let (call, callee) = (site.call, site.callee);
         let how = call.call.as_deref().copied().unwrap_or_default();
         let mut attributes = words(&callee.header.attributes).chain(words(&how.attributes));
@@ -151,7 +152,7 @@ impl Caller<'_> {
         self.body_can_move(site)
     }
 
-    fn is_true(&self, site: &Site, word: &str) -> bool {
+    fn is_true(&self, site: &InlinedCall, word: &str) -> bool {
         let (walk, name) = (self.walk, name_of(word));
         let is_inherited = self.old.has_attribute(word);
         match name {
@@ -174,7 +175,7 @@ impl Caller<'_> {
         }
     }
 
-    fn hints(&self, site: &Site) -> Result<(), String> {
+    fn hints(&self, site: &InlinedCall) -> Result<(), String> {
         let (header, old) = (&site.callee.header, &self.old.header);
         for (param, argument) in header.params.iter().zip(site.call.arguments()) {
             if let Some((hint, _)) = hints(param.hints).find(|&hint| !self.holds(hint, argument)) {
@@ -208,7 +209,7 @@ impl Caller<'_> {
         }
     }
 
-    fn body_can_move(&self, site: &Site) -> Result<(), String> {
+    fn body_can_move(&self, site: &InlinedCall) -> Result<(), String> {
         let graph = &self.walk.graphs.after;
         let nodes = graph.nodes[site.nodes.clone()].iter();
         for node in nodes.filter(|node| node.op == Op::Event) {
@@ -268,7 +269,9 @@ fn funclets(function: &Function) -> FxHashMap<InstId, Value> {
 
 /// Whether the function does nothing but make one call.
 pub fn is_thunk(function: &Function) -> bool {
-    let mut work = function.live_insts().filter(|inst| !inst.is_pure());
+    let mut work = function
+        .live_insts()
+        .filter(|inst| effects::of(inst) != Effect::None);
     work.next().is_some_and(|first| first.kind == Kind::Call)
         && (work.next()).is_some_and(|last| matches!(last.kind, Kind::Ret | Kind::Unreachable))
 }
@@ -285,7 +288,7 @@ fn is_pad(inst: &Inst) -> bool {
     inst.opcode.ends_with("pad")
 }
 
-fn passes_global(site: &Site) -> bool {
+fn passes_global(site: &InlinedCall) -> bool {
     (site.call.arguments().iter()).any(|argument| argument.global().is_some())
 }
 

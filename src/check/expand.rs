@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::graph::{Block, BlockId, Graph, Node, NodeId, Op, Site, Source, Use};
+use super::effects::{self, Effect};
+use super::graph::{Block, BlockId, Graph, InlinedCall, Node, NodeId, Op, Source, Use};
 use super::{Fault, contract, fault};
-use crate::snapshot::{self, Cfg, Function, Inst, InstId, Kind, Operand, Text, Value};
+use crate::ir::{self, Cfg, Function, Inst, InstId, Kind, Operand, Text, Value};
 
 type Inlined<'i, 'a> = &'i dyn Fn(Text) -> Option<&'a Function>;
 
@@ -51,8 +52,8 @@ struct Frame<'a> {
 /// An edge whose target may not be built yet.
 struct Edge {
     from: BlockId,
-    origin: snapshot::BlockId,
-    target: snapshot::BlockId,
+    origin: ir::BlockId,
+    target: ir::BlockId,
 }
 
 impl<'a> Frame<'a> {
@@ -97,7 +98,7 @@ impl<'a> Builder<'_, 'a> {
         let (mut edges, mut phis) = (Vec::new(), Vec::new());
         for block in Cfg::of(function).order {
             heads[block.index()] = match block {
-                snapshot::BlockId::ENTRY => self.continue_in_new_block(),
+                ir::BlockId::ENTRY => self.continue_in_new_block(),
                 _ => self.open_block(),
             };
             if function[block].insts.is_empty() {
@@ -138,7 +139,7 @@ impl<'a> Builder<'_, 'a> {
         &mut self,
         frame: &Frame,
         phi: NodeId,
-        block: snapshot::BlockId,
+        block: ir::BlockId,
         edges: &[Edge],
     ) -> Result<(), Fault> {
         let inst = self.graph[phi].inst;
@@ -168,8 +169,8 @@ impl<'a> Builder<'_, 'a> {
         &mut self,
         frame: &mut Frame<'a>,
         id: InstId,
-        block: snapshot::BlockId,
-    ) -> Result<Vec<(BlockId, snapshot::BlockId)>, Fault> {
+        block: ir::BlockId,
+    ) -> Result<Vec<(BlockId, ir::BlockId)>, Fault> {
         let inst = &frame.function[id];
         let mut operands = (inst.operands.iter().map(|operand| frame.read(operand)))
             .collect::<Result<SmallVec<[Use; 2]>, _>>()?;
@@ -241,7 +242,7 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    fn edges(&self, inst: &Inst) -> Vec<(BlockId, snapshot::BlockId)> {
+    fn edges(&self, inst: &Inst) -> Vec<(BlockId, ir::BlockId)> {
         inst.blocks.iter().map(|&to| (self.current, to)).collect()
     }
 
@@ -252,7 +253,7 @@ impl<'a> Builder<'_, 'a> {
         callee: &'a Function,
         arguments: &[Use],
         funclet: Option<Use>,
-    ) -> Result<Vec<(BlockId, snapshot::BlockId)>, Fault> {
+    ) -> Result<Vec<(BlockId, ir::BlockId)>, Fault> {
         let call = &caller.function[id];
         contract::call_fits(call, callee)?;
         let arguments = (arguments.iter())
@@ -261,8 +262,12 @@ impl<'a> Builder<'_, 'a> {
         let mut frame = Frame::new(callee, arguments);
         (frame.site, frame.funclet) = (Some(self.graph.sites.len()), funclet);
         if !self.is_thunk {
-            let markers = callee.live_insts().filter_map(Inst::lifetime_marker);
-            let started = markers.filter_map(|(slot, starts)| starts.then_some(slot));
+            let started = callee
+                .live_insts()
+                .filter_map(|inst| match effects::of(inst) {
+                    Effect::Starts(slot) => Some(slot),
+                    _ => None,
+                });
             frame.started = Some(started.collect());
         }
         let first = self.graph.nodes.len();
@@ -287,7 +292,7 @@ impl<'a> Builder<'_, 'a> {
         }
         caller.values[id.index()] = Some(Use::of(Source::Node(result)));
         self.end_slots(caller, id, &frame.slots);
-        self.graph.sites.push(Site {
+        self.graph.sites.push(InlinedCall {
             call,
             id,
             callee,
@@ -365,22 +370,22 @@ impl<'a> Builder<'_, 'a> {
     }
 }
 
-fn classify(inst: &Inst, block: snapshot::BlockId) -> Op {
+fn classify(inst: &Inst, block: ir::BlockId) -> Op {
     let index = || inst.tail.strip_prefix(", ")?.parse().ok();
     match inst.kind {
         Kind::Phi => Op::Phi,
         Kind::Value if inst.opcode == "extractvalue" => index().map_or(Op::Pure, Op::Extract),
         Kind::Value if inst.opcode == "insertvalue" => index().map_or(Op::Pure, Op::Insert),
-        Kind::Alloca if block == snapshot::BlockId::ENTRY && inst.operands.is_empty() => Op::Slot,
-        Kind::Load if inst.is_plain_access() => Op::Load,
-        Kind::Store if inst.is_plain_access() => Op::Store,
+        Kind::Alloca if block == ir::BlockId::ENTRY && inst.operands.is_empty() => Op::Slot,
         Kind::Br | Kind::Switch => Op::Branch,
         Kind::Ret | Kind::Unreachable => Op::Leave,
-        _ if inst.is_pure() => Op::Pure,
-        _ => match inst.lifetime_marker() {
-            Some((_, true)) => Op::Start,
-            Some((_, false)) => Op::End,
-            None => Op::Event,
+        _ => match effects::of(inst) {
+            Effect::None => Op::Pure,
+            Effect::Reads => Op::Load,
+            Effect::Writes => Op::Store,
+            Effect::Starts(_) => Op::Start,
+            Effect::Ends(_) => Op::End,
+            Effect::Any => Op::Event,
         },
     }
 }

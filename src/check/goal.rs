@@ -57,7 +57,7 @@ impl<'a, 'm> Reducer<'a, 'm> {
         let ops = self.ops(&goal);
         let waits_for_phi = ops.before == Some(Op::Phi) || ops.after == Some(Op::Phi);
         let Both { before, after } = &mut goal.terms;
-        let unused_bits = 64 - self.walk.module.pointer_bits;
+        let unused_bits = 64 - self.walk.module.target.pointer_bits();
         if before.offset.wrapping_sub(after.offset) << unused_bits == 0 {
             if !after.promises_no_more_than(before) {
                 return differ("its offset has a flag that the original lacks");

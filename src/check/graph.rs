@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 
 use smallvec::SmallVec;
 
-use crate::snapshot::{Flags, Function, Inst, InstId, Text};
+use crate::ir::{Flags, Function, Inst, InstId, Text};
 
 pub type NodeId = usize;
 /// A block's number is greater than that of every block that dominates it.
@@ -16,7 +16,7 @@ pub struct Graph<'a> {
     /// Operands come before their users, except for those of phis.
     pub nodes: Vec<Node<'a>>,
     pub blocks: Vec<Block>,
-    pub sites: Vec<Site<'a>>,
+    pub sites: Vec<InlinedCall<'a>>,
 }
 
 pub struct Node<'a> {
@@ -85,7 +85,7 @@ pub struct Block {
 }
 
 /// A call that was replaced by its callee's body.
-pub struct Site<'a> {
+pub struct InlinedCall<'a> {
     pub call: &'a Inst,
     pub id: InstId,
     pub callee: &'a Function,
@@ -104,6 +104,7 @@ impl<'a> Index<NodeId> for Graph<'a> {
     type Output = Node<'a>;
 
     fn index(&self, id: NodeId) -> &Node<'a> {
+        crate::work::step();
         &self.nodes[id]
     }
 }

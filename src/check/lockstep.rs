@@ -7,7 +7,7 @@ use super::graph::{BlockId, Graph, NodeId, Op};
 use super::route::{Route, Routes, is_final};
 use super::term::Path;
 use super::{Both, Fault, Side, fault, operation};
-use crate::snapshot::Module;
+use crate::ir::Module;
 
 /// A step's number is greater than that of every step that dominates it. The first is the entry.
 pub type StepId = usize;

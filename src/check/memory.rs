@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{NodeId, Op, Source, Use};
 use super::lockstep::{StepId, Walk};
 use super::{Both, Fault, Side, fault, operation};
-use crate::snapshot::Inst;
+use crate::ir::Inst;
 
 /// How long a chain of slots, each holding the address of the next, is followed to pair them.
 const SLOT_CHAIN: usize = 4;
@@ -262,7 +262,7 @@ impl<'a> Memory<'a> {
             base: (origin.source, origin.members),
             is_slot: graph.slot_of(address).is_some(),
             offset: origin.offset,
-            size: bits_of(&ty, self.walk.module.pointer_bits).map(|bits| (bits + 7) / 8),
+            size: bits_of(&ty, self.walk.module.target.pointer_bits()).map(|bits| (bits + 7) / 8),
         }
     }
 }

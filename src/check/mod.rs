@@ -29,9 +29,12 @@
 //! 6. [`lifetime`]: a stack slot is alive, with its contents, wherever the original could use it.
 //! 7. [`contract`]: each call fits its shared body, whose attributes are true of it.
 //!
+//! [`effects`] says which instructions are events.
+//!
 //! Both functions are taken to be valid IR, which LLVM's verifier sees to.
 
 mod contract;
+mod effects;
 mod expand;
 mod goal;
 mod graph;
@@ -53,7 +56,7 @@ use std::ops::{Index, IndexMut};
 
 use rayon::prelude::*;
 
-use crate::snapshot::{Function, Module, Text};
+use crate::ir::{Function, Module, Text};
 
 /// New forms of some of a module's functions.
 pub struct Rewrite<'a> {

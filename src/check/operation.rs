@@ -4,7 +4,7 @@ use super::graph::{Graph, Node, NodeId, Op, Source};
 use super::lockstep::Walk;
 use super::term::implied;
 use super::{Both, contract};
-use crate::snapshot::{Flags, Inst, Kind, Text, has_word, words};
+use crate::ir::{Flags, Inst, Kind, Text, has_word, words};
 
 /// Call attributes that forbid something, so that dropping one is not safe.
 const BINDING: [&str; 6] = [
@@ -97,7 +97,7 @@ fn same_call(walk: &Walk, nodes: Both<&Node>) -> Result<(), &'static str> {
             words(&calls.after.attributes).all(is_true),
             "it has an attribute that the original lacks",
         )?;
-        let has = |call: &crate::snapshot::Call, word| has_word(call.attributes, word);
+        let has = |call: &crate::ir::Call, word| has_word(call.attributes, word);
         require(
             (BINDING.iter()).all(|word| has(&calls.after, word) || !has(&calls.before, word)),
             "it has lost an attribute that binds",

@@ -15,7 +15,7 @@ use super::lockstep::{StepId, Walk};
 use super::memory::Memory;
 use super::term::Term;
 use super::{Both, Fault, Side, fault};
-use crate::snapshot::Kind;
+use crate::ir::Kind;
 
 /// The number of goals is bounded by this many for each node, and a fixed allowance.
 const GOALS_PER_NODE: usize = 16;

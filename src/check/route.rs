@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{BlockId, Graph, Op, Source};
 use super::term::{Path, Term};
 use super::{Fault, fault};
-use crate::snapshot::Kind;
+use crate::ir::Kind;
 
 /// How often one route may come back to a block, steered by constants in phis.
 const LAPS: usize = 64;

@@ -1,13 +1,13 @@
 //! The checker's work on very long functions.
 
 use std::fmt::Write;
-use std::time::Instant;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::tests::{DECLARATIONS, check};
 use super::{Rewrite, refusals};
 use crate::llvm::Context;
-use crate::share;
 use crate::synthetic::{self, Host};
+use crate::{share, work};
 
 /// The proof has a budget that is linear in the function's size, so this also bounds its work.
 #[test]
@@ -78,34 +78,37 @@ fn functions_full_of_phis_are_not_aligned() {
         let ir = [("@one", "add"), ("@two", "xor")].map(function).concat();
         let ir = format!(
             "target triple = \"{}\"{DECLARATIONS}{ir}",
-            host.target.triple
+            host.target.target
         );
         let mut options = synthetic::options(7);
         options.techniques.regions = false;
-        let outcome = share::run(context.parse(&ir).unwrap().print(), &options, &host.target);
+        let outcome = share::run(
+            context.parse(&ir).unwrap().print(),
+            share::Job::new(&options, &host.target),
+        );
         outcome.unwrap().shared.merged_functions
     };
     assert_eq!((merged(10), merged(100)), (2, 0));
 }
 
-/// Prints the checker's time for each step. `COPIES` sets the length.
 #[test]
-fn long_functions_with_branches_loops_and_slots() {
+fn the_work_on_long_functions_with_branches_loops_and_slots_is_linear() {
     let (host, context) = (Host::new(), Context::new());
-    let copies = std::env::var("COPIES").map_or(100, |count| count.parse().unwrap());
-    let checker = |rewrite: &Rewrite| {
-        let (start, faults) = (Instant::now(), refusals(rewrite));
-        let old = rewrite
-            .changed
-            .iter()
-            .map(|&(index, _)| &rewrite.module.functions[index]);
-        let count: usize = old.map(|function| function.inst_ids().count()).sum();
-        println!("{count} instructions: {:?}", start.elapsed());
-        faults
-    };
-    let mut options = synthetic::options(1);
-    options.rounds = 1;
-    let ir = synthetic::generate_long(&context, copies).print();
-    let outcome = share::run_with(ir, &options, &host.target, &checker).unwrap();
-    assert!(outcome.shared.sites > copies as u64);
+    work::assert_linear(25, |copies| {
+        let steps = AtomicU64::new(0);
+        let checker = |rewrite: &Rewrite| {
+            let (faults, taken) = work::counted(|| refusals(rewrite));
+            steps.fetch_add(taken, Ordering::Relaxed);
+            faults
+        };
+        let mut options = synthetic::options(1);
+        options.rounds = 1;
+        let job = share::Job {
+            checker: &checker,
+            ..share::Job::new(&options, &host.target)
+        };
+        let outcome = share::run(synthetic::generate_long(&context, copies).print(), job).unwrap();
+        assert!(outcome.shared.sites > copies as u64);
+        steps.into_inner()
+    });
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Side;
 use super::graph::{BlockId, Graph, NodeId, Op, Source, Use};
 use super::lockstep::{StepId, Walk};
-use crate::snapshot::Flags;
+use crate::ir::Flags;
 
 /// The member `members` of `source`, plus `offset` bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

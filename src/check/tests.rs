@@ -1,9 +1,9 @@
 //! Pairs of functions, each with edits that must make the checker refuse it.
 
 use super::{Fault, Rewrite, equivalent};
+use crate::ir::{Module, Text, text};
 use crate::llvm::{Context, TargetSettings};
 use crate::share;
-use crate::snapshot::{Module, Text, text};
 use crate::synthetic::{self, Host};
 
 pub(super) const DECLARATIONS: &str = "
@@ -22,7 +22,11 @@ fn verdict(ir: &str) -> Result<(), Fault> {
     let ir = (ir.replace("START ", "call void @llvm.lifetime.start.p0(ptr "))
         .replace("END ", "call void @llvm.lifetime.end.p0(ptr ");
     let context = Context::new();
-    let parsed = context.parse(&format!("{DECLARATIONS}{ir}")).unwrap();
+    let parsed = context
+        .parse(&format!(
+            "target triple = \"x86_64-unknown-linux-gnu\"{DECLARATIONS}{ir}"
+        ))
+        .unwrap();
     parsed.verify().unwrap();
     let module = Module::parse(parsed.print()).unwrap();
     let function = |name| module.function(text(name)).unwrap();
@@ -438,11 +442,24 @@ fn a_refused_rewrite_is_dropped_with_a_warning() {
             Vec::from_iter(is_victim.map(|&(index, _)| (index, Fault("it is unlucky".into()))))
         };
         let mut options = synthetic::options(seed);
-        let strict = share::run_with(ir.clone(), &options, &host.target, &checker);
+        let strict = share::run(
+            ir.clone(),
+            share::Job {
+                checker: &checker,
+                ..share::Job::new(&options, &host.target)
+            },
+        );
         counts.0 += usize::from(strict.is_err_and(|error| error.to_string().contains("unlucky")));
 
         (options.share_everything, options.techniques.trials) = (false, false);
-        let outcome = share::run_with(ir.clone(), &options, &host.target, &checker).unwrap();
+        let outcome = share::run(
+            ir.clone(),
+            share::Job {
+                checker: &checker,
+                ..share::Job::new(&options, &host.target)
+            },
+        )
+        .unwrap();
         context.parse(&outcome.ir).unwrap().verify().unwrap();
         let rest = &ir[ir.find(&format!("{victim}(")).unwrap()..];
         assert!(outcome.ir.contains(&rest[..rest.find("\n}").unwrap()]));

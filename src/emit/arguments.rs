@@ -3,7 +3,7 @@
 use super::archive;
 use crate::error::{Error, Result};
 use crate::gather::{FileKind, InputFile, Inputs};
-use crate::link::Link;
+use crate::request::Link;
 
 /// The arguments in their order, with `objects` where the first bitcode was.
 pub(super) fn without_bitcode(

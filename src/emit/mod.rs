@@ -3,7 +3,6 @@
 mod archive;
 mod arguments;
 mod overflow;
-pub(crate) mod size;
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
@@ -11,8 +10,9 @@ use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
 use crate::gather::Inputs;
-use crate::link::scripts::Script;
-use crate::link::{Link, LinkRequest, Purpose, Scratch, response_file};
+use crate::records::Summary;
+use crate::request::scripts::{self, Script};
+use crate::request::{Link, LinkRequest, LinkerCommand, Purpose, Scratch, response_file};
 
 /// Runs the linker as rustc would have, with `native` and `object` in place of the bitcode.
 /// Returns what [`run`] does.
@@ -28,13 +28,13 @@ pub(crate) fn run_linker(
     }
     objects.push(link.scratch.write("program.o", object)?);
     let mut arguments = arguments::without_bitcode(link, inputs, objects)?;
-    if link.request.options.trade_offs.pack_relocations && link.request.target.contains("-linux-") {
+    if link.request.options.trade_offs.pack_relocations && link.target().is_linux() {
         // Linkers and the compilers that drive them all take this spelling.
         arguments.extend(["-z", "pack-relative-relocs"].map(str::to_owned));
     }
     let keeps_relocations =
         |word: &&str| ["-q", "-r", "-emit-relocs", "--emit-relocs", "--relocatable"].contains(word);
-    if link.profile.target.is_wasm()
+    if link.target().is_wasm()
         && link.profile.strip_debug_info
         && !link.command.words().iter().any(keeps_relocations)
     {
@@ -44,8 +44,18 @@ pub(crate) fn run_linker(
     run(link.request, &arguments, &link.scripts, &link.scratch)
 }
 
+/// Runs the linker on a stock build's inputs as they are.
+pub(crate) fn link_stock(request: &LinkRequest, command: &LinkerCommand) -> Result<Summary> {
+    let scratch = Scratch::create(&command.output()?, false)?;
+    let scripts = scripts::find(command, request.directory());
+    Ok(Summary {
+        overflow_bytes: run(request, &command.arguments, &scripts, &scratch)?,
+        ..Summary::default()
+    })
+}
+
 /// Runs the linker. Returns the bytes by which a program that is only to be measured overflows.
-pub(crate) fn run(
+fn run(
     request: &LinkRequest,
     arguments: &[String],
     scripts: &[Script],

@@ -1,8 +1,8 @@
 //! Links a program that does not fit its memory, so that it can be measured.
 
 use crate::error::Result;
-use crate::link::Scratch;
-use crate::link::scripts::{Script, file_names};
+use crate::request::Scratch;
+use crate::request::scripts::{Script, file_names};
 
 /// Lengths stay multiples of this, which scripts may assert.
 const PAGE: u64 = 1 << 16;

@@ -10,8 +10,8 @@ use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::roots::words;
-use crate::link::Link;
-use crate::llvm::Module;
+use crate::llvm::{Machine, Module};
+use crate::request::Link;
 
 /// The assembly of one module.
 pub(super) struct Assembly {
@@ -28,7 +28,7 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
-    pub(super) fn new(text: String, link: &Link<'_>) -> Self {
+    pub(super) fn new(text: String, link: &Link<'_>, machine: &Machine) -> Self {
         // Beside compiled code, the text's frame descriptions would go where that code's do.
         let frames = if link.profile.unwind_tables {
             ""
@@ -42,8 +42,7 @@ impl Assembly {
             anchor = format!(".weak {name}\n.set {name}, 0\n");
         }
         // If this fails for a fault in the text, generating the program's code reports it.
-        let object = link
-            .machine
+        let object = machine
             .assemble_in(
                 &link.profile.empty_module,
                 &format!("{frames}{anchor}{text}"),

@@ -3,17 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::placement::input_section;
-use crate::link::Reporter;
-use crate::link::scripts::rules::matches;
 use crate::llvm::{Global, LazyModule, Module};
-use crate::names::{demangled, plain_path, trait_crate};
-use crate::options::Exclude;
-
-/// No allow-list has this attribute, so nothing shares a function that has it.
-pub(crate) const EXCLUDED: &str = "outline-excluded";
+use crate::marks::{exclude, is_excluded};
+use crate::names::{Pattern, demangled, plain_path, trait_crate};
+use crate::request::Exclude;
+use crate::request::Reporter;
 
 /// The crate of each function whose symbol does not tell it.
 #[derive(Default)]
@@ -72,8 +69,8 @@ pub(super) fn mark(
             "crates" => crates.contains(&Some(entry.replace('-', "_"))),
             "functions" => names
                 .iter()
-                .any(|name| name == entry || is_like(entry, name)),
-            _ => matches(entry, &section),
+                .any(|name| name == entry || Pattern::of_stars(entry).matches(name)),
+            _ => Pattern::of_linker(entry).matches(&section),
         };
         for entry in entries.iter().filter(picks) {
             unused.remove(entry);
@@ -94,46 +91,4 @@ pub(super) fn mark(
              inlined belongs to its caller: `#[inline(never)]` keeps a function apart."
         ));
     }
-}
-
-/// Extends the marks to all that the marked functions call, but for the start of a panic. This comes
-/// after inlining, which a mark would hinder.
-pub(crate) fn mark_callees(module: &Module<'_>) {
-    let mut pending: Vec<_> = module.functions().filter(|&it| is_excluded(it)).collect();
-    let mut seen = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        if seen.insert(function) {
-            exclude(function);
-            let callees = function.calls().filter_map(|call| call.callee());
-            pending.extend(callees.filter(|callee| {
-                callee.is_function()
-                    && callee.is_definition()
-                    && !(callee.has_attribute("cold") && callee.has_attribute("noreturn"))
-            }));
-        }
-    }
-}
-
-pub(crate) fn exclude(function: Global<'_>) {
-    function.set_string_attribute(EXCLUDED, "");
-    // A build without sharing has LLVM's machine outliner.
-    function.set_string_attribute("nooutline", "");
-}
-
-pub(crate) fn include(function: Global<'_>) {
-    function.remove_string_attribute(EXCLUDED);
-}
-
-pub(crate) fn is_excluded(function: Global<'_>) -> bool {
-    function.string_attribute(EXCLUDED).is_some()
-}
-
-/// Only `*` is special, since brackets are common in names.
-fn is_like(pattern: &str, name: &str) -> bool {
-    let plain = |text: &str| {
-        text.replace('[', "\u{1}")
-            .replace(']', "\u{2}")
-            .replace('?', "\u{3}")
-    };
-    matches(&plain(pattern), &plain(name))
 }

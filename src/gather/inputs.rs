@@ -9,7 +9,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::link::{LinkRequest, LinkerCommand};
+use crate::request::{LinkRequest, LinkerCommand};
 
 /// The files on the linker's command line, in order.
 pub(crate) struct Inputs {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::roots::Roots;
 use crate::error::{Error, Result};
-use crate::link::Link;
 use crate::llvm::{Context, Global, LazyModule, Linkage, Module};
+use crate::request::{Link, Reporter};
 
 /// A module, and what it is called in messages.
 pub(super) struct Unit<'a> {
@@ -20,6 +20,7 @@ pub(super) fn merge<'a>(
     units: Vec<Unit<'a>>,
     roots: &Roots,
     link: &Link<'_>,
+    reporter: &Reporter<'_>,
 ) -> Result<Module<'a>> {
     let total = units.len();
     let (standard, own): (Vec<_>, Vec<_>) = units.into_iter().partition(|unit| unit.is_standard);
@@ -28,7 +29,7 @@ pub(super) fn merge<'a>(
     let mut done = 0;
     let mut add = |whole: &mut Module<'a>, unit: Unit<'a>| {
         done += 1;
-        link.reporter.progress(done, total);
+        reporter.progress(done, total);
         whole
             .link(unit.module)
             .map_err(|error| Error::input(unit.name, error))

@@ -1,11 +1,10 @@
 //! Gathers every crate's bitcode into one module.
 
 mod assembly;
-pub(crate) mod bindgen;
-pub(crate) mod exclusion;
+mod exclusion;
 mod inputs;
 mod merge;
-pub(crate) mod placement;
+mod placement;
 mod redirects;
 mod roots;
 
@@ -13,14 +12,14 @@ use assembly::Assembly;
 pub(crate) use inputs::{Content, FileKind, InputFile, Inputs};
 use merge::Unit;
 use roots::Roots;
-pub(crate) use roots::is_mangled;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
-use crate::link::Link;
 use crate::llvm::{Context, LazyModule, Linkage, Module, OptLevel};
+use crate::request::{Link, Reporter};
+use crate::target::Target;
 
 /// All that the bitcode held.
 pub(crate) struct Program<'a> {
@@ -34,7 +33,9 @@ pub(crate) fn gather<'a>(
     context: &'a Context,
     inputs: &'a Inputs,
     link: &Link<'_>,
+    reporter: &Reporter<'_>,
 ) -> Result<Program<'a>> {
+    let machine = link.settings().machine()?;
     let mut roots = Roots::new(inputs, link);
     let (mut units, mut assemblies) = (Vec::new(), Vec::new());
     let mut unmangled = exclusion::Unmangled::default();
@@ -44,14 +45,15 @@ pub(crate) fn gather<'a>(
         let mut module = context
             .read(&name, file.bytes(part))
             .map_err(|error| Error::input(&name, error))?;
-        check_target(&module, &expected).map_err(|reason| Error::input(&name, reason))?;
+        check_target(&module, &expected, link.target())
+            .map_err(|reason| Error::input(&name, reason))?;
         if link.profile.strip_debug_info {
             module.strip_debug_info();
         }
         let is_standard = part.is_standard;
         // The program's own objects include `main` and the allocator shim, which rustc leaves bare.
         if is_standard || file.kind == FileKind::Single {
-            ask_for_size(&module, link.profile.target.opt_level);
+            ask_for_size(&module, link.opt_level());
         }
         roots.extend(module.used());
         let object = if part.name.is_empty() {
@@ -63,7 +65,7 @@ pub(crate) fn gather<'a>(
         roots.extend(placement::kept_by_scripts(&module, link));
         let text = module.take_assembly();
         if !text.trim().is_empty() {
-            let assembly = Assembly::new(text, link);
+            let assembly = Assembly::new(text, link, &machine);
             expose(&module, &assembly.symbols);
             roots.extend(&assembly.symbols);
             assemblies.push(assembly);
@@ -80,36 +82,31 @@ pub(crate) fn gather<'a>(
         ));
     }
 
-    placement::warn_of_file_patterns(inputs, link);
+    placement::warn_of_file_patterns(inputs, link, reporter);
     redirects::wrap_uses(&units, link);
     let wanted_natively = native_part_of_symbol_list(inputs, &units);
-    let mut module = merge::merge(context, units, &roots, link)?;
-    verify(&mut module, link)?;
+    let mut module = merge::merge(context, units, &roots, link, reporter)?;
+    verify(&mut module, reporter)?;
     redirects::keep_uses(&module, link);
     placement::name_picked_sections(&module, link.script_texts())?;
     placement::keep_placed_code_in_place(&module);
-    module.run_passes("globaldce", &link.machine)?;
-    exclusion::mark(
-        &module,
-        &unmangled,
-        &link.request.options.exclude,
-        link.reporter,
-    );
+    module.run_passes("globaldce", &machine)?;
+    exclusion::mark(&module, &unmangled, &link.request.options.exclude, reporter);
     let mut native = assembly::place(assemblies, &mut module);
     if !wanted_natively.is_empty() {
-        native.push(
-            link.machine
-                .assemble_in(&link.profile.empty_module, &wanted_natively)?,
-        );
+        native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
     }
+    link.scratch.dump("gathered.ll", || module.print())?;
     Ok(Program { module, native })
 }
 
-fn check_target(module: &LazyModule<'_>, expected: &LazyModule<'_>) -> Result<(), String> {
+fn check_target(
+    module: &LazyModule<'_>,
+    expected: &LazyModule<'_>,
+    target: Target,
+) -> Result<(), String> {
     let (found, expected) = (module.target(), expected.target());
-    if found.triple.split('-').next() == expected.triple.split('-').next()
-        && found.data_layout == expected.data_layout
-    {
+    if target.has_processor_of(&found.triple) && found.data_layout == expected.data_layout {
         return Ok(());
     }
     Err(format!(
@@ -170,13 +167,13 @@ fn native_part_of_symbol_list(inputs: &Inputs, units: &[Unit<'_>]) -> String {
 }
 
 /// Broken debug info is dropped with a warning, as rustc's own LTO does.
-fn verify(module: &mut Module<'_>, link: &Link<'_>) -> Result<()> {
+fn verify(module: &mut Module<'_>, reporter: &Reporter<'_>) -> Result<()> {
     let Err(error) = module.verify() else {
         return Ok(());
     };
     module.strip_debug_info();
     module.verify()?;
-    link.reporter.warn(format!(
+    reporter.warn(format!(
         "the artifact has no debug info, because that of an input is broken. {error}"
     ));
     Ok(())

@@ -2,27 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
-
 use super::Inputs;
 use crate::error::Result;
-use crate::link::Link;
-use crate::link::scripts::rules::matches;
 use crate::llvm::{Global, LazyModule, Module};
-use crate::machine::Facts;
+use crate::names::Pattern;
+use crate::request::scripts::rules::PickedSections;
+use crate::request::{Link, Reporter};
 
 /// A function whose section a linker script picks by name gets that as its `link_section`.
 pub(super) fn name_picked_sections<'s>(
     module: &Module<'_>,
     scripts: impl Iterator<Item = &'s str>,
 ) -> Result<()> {
-    let facts = Facts::default().placed_by(scripts);
+    let picked = PickedSections::of(scripts);
     for function in module
         .globals()
         .filter(|global| global.is_function() && global.is_definition())
     {
         let section = input_section(function);
-        if !function.has_section() && facts.is_placed(&function.name(), &section) {
+        if !function.has_section() && picked.has(&section) {
             function.set_section(&section)?;
         }
     }
@@ -62,11 +60,12 @@ pub(super) fn kept_by_scripts(module: &LazyModule<'_>, link: &Link<'_>) -> Vec<S
 }
 
 /// All bitcode becomes one object, so a rule that picks a crate's file picks nothing.
-pub(super) fn warn_of_file_patterns(inputs: &Inputs, link: &Link<'_>) {
+pub(super) fn warn_of_file_patterns(inputs: &Inputs, link: &Link<'_>, reporter: &Reporter<'_>) {
     // A stock build with LTO has one object too.
     if link.profile.has_lto {
         return;
     }
+    let matches = |pattern: &str, name: &str| Pattern::of_linker(pattern).matches(name);
     let picks = |pattern: &str, path: &str, member: &str| match pattern.split_once(':') {
         Some((archive, "")) => matches(archive, path),
         Some((archive, object)) => matches(archive, path) && matches(object, member),
@@ -79,42 +78,13 @@ pub(super) fn warn_of_file_patterns(inputs: &Inputs, link: &Link<'_>) {
                 && !picks(pattern, "/program.o", "")
         });
         if let Some((file, _)) = picked {
-            link.reporter.warn(format!(
+            reporter.warn(format!(
                 "the linker script's pattern `{pattern}` no longer picks `{}`, whose code is now \
                  part of one object\nList that crate under `native-crates` in outline.toml.",
                 file.path.file_name().unwrap_or_default().display()
             ));
         }
     }
-}
-
-/// Whether code in this section may lie in other memory than the rest. Start-up and trap code does not.
-pub(crate) fn is_apart(section: &str) -> bool {
-    const ORDINARY: [&str; 6] = [
-        ".text",
-        ".init",
-        ".init.rust",
-        ".trap",
-        ".trap.rust",
-        ".Reset",
-    ];
-    !ORDINARY.contains(&section) && !section.starts_with(".HardFault")
-}
-
-pub(crate) fn runs_apart(function: Global<'_>) -> bool {
-    function.section().is_some_and(|name| is_apart(&name))
-}
-
-/// The functions that [run apart](runs_apart), and all that they call directly.
-pub(crate) fn reached_from_code_apart(module: &Module<'_>) -> FxHashSet<String> {
-    let mut pending: Vec<_> = module.functions().filter(|&f| runs_apart(f)).collect();
-    let mut reached = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        if reached.insert(function.name().into_owned()) {
-            pending.extend(function.calls().filter_map(|call| call.callee()));
-        }
-    }
-    reached
 }
 
 #[cfg(test)]

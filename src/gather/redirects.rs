@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::merge::Unit;
-use crate::link::Link;
 use crate::llvm::{Linkage, Module};
+use crate::request::Link;
 
 /// Does what `--wrap` does to uses of a symbol that other bitcode defines. GNU ld would not: it
 /// wraps only what an object leaves undefined.

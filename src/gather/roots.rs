@@ -3,7 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{FileKind, Inputs};
-use crate::link::Link;
+use crate::names::is_mangled;
+use crate::request::Link;
 
 /// The symbols that must keep their name, their linkage and their calling convention.
 ///
@@ -54,20 +55,6 @@ impl Roots {
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && !"_.$".contains(character))
         .filter(|word| !word.is_empty())
-}
-
-/// Whether rustc made up this name. A C++ name has the older scheme's form, but not its hash.
-pub(crate) fn is_mangled(name: &str) -> bool {
-    let ends_with_hash = || {
-        let hash = name
-            .rsplit_once("17h")
-            .and_then(|(_, rest)| rest.split_at_checked(16));
-        hash.is_some_and(|(digits, end)| {
-            end.starts_with('E') && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
-        })
-    };
-    (name.starts_with("_ZN") && ends_with_hash())
-        || (name.starts_with("_R") && rustc_demangle::try_demangle(name).is_ok())
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ const STANDARD_ARGUMENTS: &[&str] = &[
     "-apply-ext-tsp-for-size",
     // Splitting longer chains takes five times as long, for no bytes.
     "-ext-tsp-chain-split-threshold=16",
-    // Safe only together with `trim::pools`.
+    // Safe only together with the pass `literal-pools`.
     "-arm-promote-constant",
     "-arm-promote-constant-max-size=24",
     "-arm-promote-constant-max-total=100000",

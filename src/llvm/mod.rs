@@ -14,6 +14,7 @@
 //!
 //! Unit tests start with `TargetSettings::for_tests(target)`, which also loads LLVM.
 
+mod calls;
 mod context;
 mod crash;
 mod global;
@@ -41,6 +42,9 @@ use std::ffi::{CStr, CString, c_char};
 use inkwell::llvm_sys::core::LLVMDisposeMessage;
 
 use crate::error::{Error, Result};
+
+/// For a thread that calls LLVM, which recurses deeply.
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 /// Copies and frees a message that LLVM allocated.
 ///

@@ -8,8 +8,8 @@ use std::ptr;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use inkwell::llvm_sys::core::{
     LLVMCloneModule, LLVMDisposeMemoryBuffer, LLVMDisposeModule, LLVMGetBufferSize,
-    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetModuleInlineAsm, LLVMGetTarget,
-    LLVMPrintModuleToString, LLVMSetModuleInlineAsm2, LLVMSetTarget,
+    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetModuleInlineAsm, LLVMGetNamedMetadata,
+    LLVMGetTarget, LLVMPrintModuleToString, LLVMSetModuleInlineAsm2, LLVMSetTarget,
 };
 use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -45,6 +45,11 @@ impl<'a> Module<'a> {
 
     /// The module as IR text, as if it had been built without debug info.
     pub(crate) fn print_without_debug_info(&self) -> String {
+        const UNITS: &str = "llvm.dbg.cu";
+        // SAFETY: the module is live, and LLVM only reads the name.
+        if unsafe { LLVMGetNamedMetadata(self.raw, UNITS.as_ptr().cast(), UNITS.len()) }.is_null() {
+            return self.print();
+        }
         // SAFETY: the module is live, and its copy is ours alone.
         let mut copy = unsafe { Self::new(self.context, LLVMCloneModule(self.raw)) };
         copy.strip_debug_info();
@@ -142,7 +147,7 @@ impl<'a> Module<'a> {
     fn adopt_target(&self, machine: &Machine) -> Result<()> {
         let target = self.target();
         if target.triple.is_empty() {
-            let triple = c_string(&machine.settings().triple)?;
+            let triple = c_string(&machine.settings().target.to_string())?;
             // SAFETY: the module is live, and copies the string.
             unsafe { LLVMSetTarget(self.raw, triple.as_ptr()) };
         }

@@ -110,6 +110,9 @@ stubs! { REQUIRED:
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMBuildCall2 LLVMGetCalledFunctionType
     LLVMRemoveCallSiteEnumAttribute LLVMRemoveStringAttributeAtIndex
 
+    LLVMGetNamedMetadata LLVMGetFunctionCallConv LLVMGetInstructionCallConv LLVMGetAlignment
+    LLVMHasPrefixData LLVMHasPrologueData
+
     LLVMRunPasses LLVMRunPassesOnFunction
     LLVMCreatePassBuilderOptions LLVMDisposePassBuilderOptions
     LLVMPassBuilderOptionsSetLoopUnrolling LLVMPassBuilderOptionsSetLoopInterleaving

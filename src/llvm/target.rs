@@ -7,18 +7,20 @@ use inkwell::llvm_sys::target_machine::{
 use inkwell::passes::PassBuilderOptions;
 pub(crate) use inkwell::targets::{CodeModel, RelocMode};
 use inkwell::targets::{
-    InitializationConfig, Target, TargetData, TargetMachine, TargetMachineOptions, TargetTriple,
+    InitializationConfig, Target as BackEnd, TargetData, TargetMachine, TargetMachineOptions,
+    TargetTriple,
 };
 
 use super::target_options::{self, Switch};
 use super::{Context, c_string, crash, library, stubs};
 use crate::error::{Error, Result};
+use crate::target::Target;
 
 /// Everything that decides how IR becomes machine code. Each thread makes a [`Machine`] from it.
 #[derive(Clone, Debug)]
 pub(crate) struct TargetSettings {
-    /// LLVM's name for the target, which can differ from rustc's. It decides Arm's float ABI.
-    pub(crate) triple: String,
+    /// Read from LLVM's name for it, which can differ from rustc's and decides Arm's float ABI.
+    pub(crate) target: Target,
     pub(crate) cpu: String,
     pub(crate) features: String,
     /// RISC-V's ABI name, or empty.
@@ -32,6 +34,8 @@ pub(crate) struct TargetSettings {
     pub(crate) separate_sections: bool,
     pub(crate) trap_unreachable: bool,
     pub(crate) stack_sizes: bool,
+    /// LLVM's own machine outliner runs where a stock build has it.
+    pub(crate) outlines: bool,
 }
 
 /// rustc's `-C opt-level`.
@@ -48,6 +52,10 @@ pub(crate) enum OptLevel {
 impl OptLevel {
     pub(crate) fn is_for_size(self) -> bool {
         matches!(self, Self::Os | Self::Oz)
+    }
+
+    pub(crate) fn is_for_speed(self) -> bool {
+        matches!(self, Self::O2 | Self::O3)
     }
 
     /// The level as a pipeline names it, as in `default<Oz>`.
@@ -67,9 +75,9 @@ impl OptLevel {
 
 impl TargetSettings {
     /// rustc's defaults at this level, with LLVM's default CPU and position-dependent code.
-    pub(crate) fn new(triple: &str, opt_level: OptLevel) -> Self {
+    pub(crate) fn new(target: Target, opt_level: OptLevel) -> Self {
         Self {
-            triple: triple.to_owned(),
+            target,
             cpu: String::new(),
             features: String::new(),
             abi: String::new(),
@@ -81,11 +89,8 @@ impl TargetSettings {
             separate_sections: true,
             trap_unreachable: true,
             stack_sizes: false,
+            outlines: true,
         }
-    }
-
-    pub(crate) fn is_wasm(&self) -> bool {
-        self.triple.starts_with("wasm")
     }
 
     /// A code generator for this thread.
@@ -103,8 +108,12 @@ impl TargetSettings {
             .into_iter()
             .filter_map(|(switch, on)| on.then_some(switch));
         // WebAssembly's back end sets all that it needs.
-        if !self.is_wasm() {
+        if !self.target.is_wasm() {
             target_options::turn_on(&inner, wanted, || self.plain_machine())?;
+        }
+        if !self.outlines {
+            // SAFETY: the machine is live, and is ours alone.
+            unsafe { LLVMSetTargetMachineMachineOutliner(inner.as_mut_ptr(), 0) };
         }
         Ok(Machine {
             inner,
@@ -115,11 +124,12 @@ impl TargetSettings {
     fn plain_machine(&self) -> Result<TargetMachine> {
         const ACTION: &str = "set up the target";
         library::major_version();
-        for text in [&self.triple, &self.cpu, &self.features, &self.abi] {
+        let name = self.target.to_string();
+        for text in [&name, &self.cpu, &self.features, &self.abi] {
             c_string(text)?;
         }
-        let triple = TargetTriple::create(&self.triple);
-        let target = Target::from_triple(&triple)
+        let triple = TargetTriple::create(&name);
+        let target = BackEnd::from_triple(&triple)
             .map_err(|error| Error::llvm(ACTION, error.to_string_lossy()))?;
         let level = match self.opt_level {
             OptLevel::O0 => OptimizationLevel::None,
@@ -137,12 +147,7 @@ impl TargetSettings {
         crash::attempting(ACTION, || {
             target.create_target_machine_from_options(&triple, options)
         })
-        .ok_or_else(|| {
-            Error::llvm(
-                ACTION,
-                format!("it cannot generate code for {}", self.triple),
-            )
-        })
+        .ok_or_else(|| Error::llvm(ACTION, format!("it cannot generate code for {name}")))
     }
 }
 
@@ -168,13 +173,6 @@ impl Machine {
         let mut module = context.parse(&format!("{ir}\n{UNEMITTED}"))?;
         module.replace_assembly(text);
         module.emit_object(self)
-    }
-
-    /// Turns LLVM's machine outliner off, so that no function's size depends on another's code.
-    pub(crate) fn without_outliner(self) -> Self {
-        // SAFETY: the machine is live, and is ours alone.
-        unsafe { LLVMSetTargetMachineMachineOutliner(self.raw(), 0) };
-        self
     }
 
     pub(crate) fn settings(&self) -> &TargetSettings {
@@ -211,9 +209,9 @@ pub(super) fn register_targets() {
             initialise(&config);
         }
     };
-    register("X86", Target::initialize_x86);
-    register("ARM", Target::initialize_arm);
-    register("AArch64", Target::initialize_aarch64);
-    register("RISCV", Target::initialize_riscv);
-    register("WebAssembly", Target::initialize_webassembly);
+    register("X86", BackEnd::initialize_x86);
+    register("ARM", BackEnd::initialize_arm);
+    register("AArch64", BackEnd::initialize_aarch64);
+    register("RISCV", BackEnd::initialize_riscv);
+    register("WebAssembly", BackEnd::initialize_webassembly);
 }

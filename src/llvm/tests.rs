@@ -57,7 +57,7 @@ impl TargetSettings {
             } else {
                 RelocMode::Static
             },
-            ..Self::new(triple, OptLevel::Oz)
+            ..Self::new(crate::target::Target::of(triple).unwrap(), OptLevel::Oz)
         }
     }
 }
@@ -246,10 +246,11 @@ fn faults_become_messages() {
         machine.assemble("no_such_instruction").err(),
         "no_such_instruction",
     );
-    check(
-        TargetSettings::for_tests("nowhere-none").machine().err(),
-        "nowhere-none",
-    );
+    let unnameable = TargetSettings {
+        cpu: "a\0b".to_owned(),
+        ..machine.settings().clone()
+    };
+    check(unnameable.machine().err(), "zero byte");
 }
 
 #[test]

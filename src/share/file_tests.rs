@@ -6,9 +6,9 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
+use crate::ir::{Function, Module, Text, text};
 use crate::llvm::{Context, OptLevel, TargetSettings};
-use crate::options::Options;
-use crate::snapshot::{Function, Module, Text, text};
+use crate::request::Options;
 use crate::synthetic::{Batch, Host, with_wiped_slots};
 
 #[test]
@@ -71,16 +71,16 @@ fn check(host: &Host, source: &str) {
         target.opt_level = OptLevel::O3;
     }
     let context = Context::new();
-    let pointers = if target.triple.contains("64") { 64 } else { 32 };
+    let pointers = target.target.pointer_bits();
     let start = format!(
         "target datalayout = \"e-p:{pointers}:{pointers}\"\ntarget triple = \"{}\"",
-        target.triple
+        target.target
     );
     let written = context.parse(&format!("{start}\n{source}")).unwrap();
     let machine = target.machine().unwrap();
     written.verify().unwrap();
     let before = written.print();
-    let outcome = super::run(before.clone(), &options, &target).unwrap();
+    let outcome = super::run(before.clone(), super::Job::new(&options, &target)).unwrap();
     assert_eq!(outcome.warnings, [""; 0]);
     let mut rewritten = context.parse(&outcome.ir).unwrap();
     rewritten.verify().unwrap();

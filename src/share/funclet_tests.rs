@@ -5,9 +5,9 @@ use std::process::Command;
 
 use object::{BinaryFormat, Object};
 
+use crate::ir::{Inst, Module};
 use crate::llvm::{Context, TargetSettings};
-use crate::options::Options;
-use crate::snapshot::{Inst, Module};
+use crate::request::Options;
 
 const TARGET: &str = "x86_64-pc-windows-msvc";
 const SOURCE: &str = r#"
@@ -69,7 +69,7 @@ fn real_funclets_are_shared_verified_and_compiled() {
             ..Options::default()
         };
         (options.techniques.functions, options.techniques.trials) = (functions, false);
-        let outcome = super::run(original.print(), &options, &target).unwrap();
+        let outcome = super::run(original.print(), super::Job::new(&options, &target)).unwrap();
         assert_eq!(outcome.warnings, [""; 0]);
         let mut rewritten = context.parse(&outcome.ir).unwrap();
         rewritten.verify().unwrap();

@@ -4,14 +4,13 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::find::Arrangement;
+use super::plan::{self, Survey, Uses};
+use super::rewrite::{self, MergedDraft, Thunk};
 use super::{Session, names, notes};
 use crate::error::Result;
-use crate::find::Arrangement;
-use crate::ledger;
-use crate::plan::{self, Survey, Uses};
-use crate::report::GroupKind;
-use crate::rewrite::{self, MergedDraft, Thunk};
-use crate::snapshot::{Function, Text};
+use crate::ir::{Function, Text};
+use crate::records::{GroupKind, decisions};
 
 impl Session<'_> {
     pub(super) fn merge_twins(&mut self, arrangement: Arrangement) -> Result<()> {
@@ -134,7 +133,7 @@ impl Session<'_> {
                 let after = thunks.iter().chain([&shared.function]).map(bytes);
                 functions().map(bytes).sum::<f32>() - after.sum::<f32>()
             };
-            let group = ledger::Group {
+            let group = decisions::Group {
                 symbol: shared.function.symbol().to_owned(),
                 kind: GroupKind::Functions,
                 saved_bytes: if self.measures() { gain } else { estimate() } as i64,
@@ -142,7 +141,7 @@ impl Session<'_> {
                     .map(|it| notes::head(&self.module, it))
                     .collect(),
             };
-            self.ledger.groups.push(group);
+            self.decisions.groups.push(group);
             self.rewrites_left -= 1;
             self.shared.functions += 1;
             self.shared.merged_functions += members.len() as u64;

@@ -4,33 +4,41 @@
 //! checker, and only then put into the module.
 
 #[cfg(test)]
+mod calibration;
+#[cfg(test)]
 mod file_tests;
+mod find;
 #[cfg(test)]
 mod funclet_tests;
 mod functions;
 mod names;
 mod notes;
+mod plan;
 mod regions;
+mod rewrite;
 #[cfg(test)]
 mod scale_tests;
-pub mod trial;
+mod trial;
 #[cfg(test)]
 mod unknown_tests;
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use find::{Arrangement, LONGEST_ALIGNED, too_long_to_align};
+use plan::{Policy, Refused};
+use rewrite::{Frames, Marker};
+
+use crate::analysis::{CostModel, EXCLUDED};
 use crate::check::{self, Fault, Rewrite};
 use crate::error::{Error, Result};
-use crate::find::{Arrangement, LONGEST_ALIGNED, too_long_to_align};
-use crate::gather::exclusion::EXCLUDED;
-use crate::ledger::{Ledger, Repeat};
-use crate::link::Shared;
-use crate::llvm::{OptLevel, TargetSettings};
-use crate::options::Options;
-use crate::origin::Origins;
-use crate::plan::{CostModel, Policy, Refused};
-use crate::rewrite::{Frames, Marker};
-use crate::snapshot::{Function, Module, Text, text};
+use crate::ir::{Function, Module, Text, text};
+use crate::llvm::{self, Machine, TargetSettings};
+use crate::marks::{self, Marks};
+use crate::records::decisions::Repeat;
+use crate::records::{Decisions, Shared, SourceMap};
+use crate::request::{Budget, Link, Options, Reporter};
 
 /// What LLVM does to each function afterwards. None of it inlines.
 const FUNCTION_CLEAN_UP: &str = "function(sroa,early-cse,tailcallelim)";
@@ -43,45 +51,108 @@ pub fn clean_up() -> String {
 pub struct Outcome {
     pub ir: String,
     pub shared: Shared,
-    pub origins: Origins,
-    pub ledger: Ledger,
+    pub source_map: SourceMap,
+    pub decisions: Decisions,
     pub warnings: Vec<String>,
     /// What was not tried, because it is past a limit.
     pub skipped: Option<String>,
-}
-
-/// Shares the similar code of a module, given as LLVM prints it.
-pub fn run(ir: String, options: &Options, target: &TargetSettings) -> Result<Outcome> {
-    run_with(ir, options, target, &check::refusals)
+    pub budget: Budget,
+    held: BTreeSet<String>,
 }
 
 /// [`check::refusals`], or what a test wraps around it.
 type Checker<'a> = &'a (dyn Fn(&Rewrite) -> Vec<(usize, Fault)> + Sync);
 
-pub fn run_with(
-    ir: String,
-    options: &Options,
-    target: &TargetSettings,
-    checker: Checker,
+/// How a module is to be shared.
+pub struct Job<'a> {
+    pub options: &'a Options,
+    pub target: &'a TargetSettings,
+    pub budget: Budget,
+    /// The symbols of functions that stay as they are, besides the excluded ones.
+    pub held: BTreeSet<String>,
+    pub checker: Checker<'a>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(options: &'a Options, target: &'a TargetSettings) -> Self {
+        Self {
+            options,
+            target,
+            budget: Budget::of(options),
+            held: BTreeSet::new(),
+            checker: &check::refusals,
+        }
+    }
+}
+
+/// Shares the similar code of a link's optimised IR, and tells the user what they should know.
+pub fn share(
+    ir: &str,
+    budget: Budget,
+    held: BTreeSet<String>,
+    link: &Link<'_>,
+    reporter: &Reporter<'_>,
 ) -> Result<Outcome> {
-    let mut module = Module::parse(ir).map_err(|error| Error::Internal(error.to_string()))?;
+    let job = Job {
+        budget,
+        held,
+        ..Job::new(link.options(), link.settings())
+    };
+    let outcome = reporter.phase("share", || run(ir.to_owned(), job))?;
+    outcome
+        .warnings
+        .iter()
+        .for_each(|warning| reporter.warn(warning));
+    outcome
+        .skipped
+        .iter()
+        .for_each(|work| reporter.skip(work.clone()));
+    link.scratch.dump("rewritten.ll", || outcome.ir.clone())?;
+    Ok(outcome)
+}
+
+impl Outcome {
+    /// What must be done to its IR once LLVM has read that.
+    pub fn clean_up(&self, module: &mut llvm::Module<'_>, machine: &Machine) -> Result<()> {
+        module.verify()?;
+        let frozen = Marks::give(module, "optnone", |function| {
+            marks::is_excluded(function) || self.held.contains(&*function.name())
+        });
+        module.run_passes(&clean_up(), machine)?;
+        frozen.undo(module);
+        Ok(())
+    }
+}
+
+/// `ir` is a module as LLVM prints it.
+pub fn run(ir: String, job: Job) -> Result<Outcome> {
+    let Job {
+        options,
+        target,
+        budget,
+        held,
+        checker,
+    } = job;
+    let mut module = Module::parse(ir)?;
     let frames = Frames::of(&module, options.exact_backtraces);
-    let cost = CostModel::new(&module).weighing_time(options.time_weight());
-    let ledger = notes::left_alone(&module, &frames, &cost);
+    let functions = module.functions.iter_mut();
+    functions
+        .filter(|it| held.contains(it.symbol()))
+        .for_each(hold);
+    let cost = CostModel::new(&module);
+    let decisions = notes::left_alone(&module, &frames, &cost);
     for index in (0..module.functions.len()).filter(|&index| frames.forbids(index)) {
-        // The function is printed from its source, so the mark stays in the snapshot.
-        let attributes = &mut module.functions[index].header.attributes;
-        *attributes = text(&format!("{attributes} \"{EXCLUDED}\""));
+        hold(&mut module.functions[index]);
     }
     let everything = options.share_everything;
-    let for_speed = matches!(target.opt_level, OptLevel::O2 | OptLevel::O3);
     let functions = module.functions.iter();
     let instructions: usize = functions.map(|function| function.inst_ids().count()).sum();
     let mut session = Session {
         runs_trials: options.techniques.trials && instructions <= options.trial_limit,
         policy: Policy {
             cost,
-            cold_only: for_speed && !everything,
+            time: module.target.costs().time.weighted(options.time_weight()),
+            cold_only: target.opt_level.is_for_speed() && !everything,
             everything,
         },
         first_shared: module.functions.len(),
@@ -92,25 +163,33 @@ pub fn run_with(
         sizes: FxHashMap::default(),
         refused: Refused::default(),
         refused_merges: FxHashSet::default(),
-        rewrites_left: options.rewrite_limit.unwrap_or(usize::MAX),
+        rewrites_left: budget.0,
         marker: Marker::default(),
         shared: Shared::default(),
-        ledger,
+        decisions,
         missed: Vec::new(),
         warnings: Vec::new(),
     };
     let skipped = session.past_limits();
     session.run_rounds()?;
     frames.keep(&mut session.module);
-    session.ledger.repeats.extend(session.missed);
+    session.decisions.repeats.extend(session.missed);
     Ok(Outcome {
-        ledger: session.ledger,
+        decisions: session.decisions,
         ir: session.module.print(),
         shared: session.shared,
-        origins: session.marker.origins,
+        source_map: session.marker.source_map,
         warnings: session.warnings,
         skipped,
+        budget: Budget(session.rewrites_left),
+        held,
     })
+}
+
+/// The function is printed from its source, so no later stage sees the mark.
+fn hold(function: &mut Function) {
+    let attributes = &mut function.header.attributes;
+    *attributes = text(&format!("{attributes} \"{EXCLUDED}\""));
 }
 
 /// The bytes of functions, by index.
@@ -132,7 +211,7 @@ struct Session<'a> {
     rewrites_left: usize,
     marker: Marker,
     shared: Shared,
-    ledger: Ledger,
+    decisions: Decisions,
     /// What the latest round that looked has left.
     missed: Vec<Repeat>,
     warnings: Vec<String>,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::names::plain_path;
-use crate::snapshot::{Module, Text};
+use crate::ir::{Module, Text};
+use crate::names::{SHARED, plain_path};
 
 const MOST_CRATES: usize = 3;
 
@@ -29,7 +29,7 @@ fn stem(module: &Module, mut owners: Vec<usize>) -> String {
     owners.dedup();
     let path = |&owner: &usize| {
         let symbol = module.functions[owner].symbol();
-        match symbol.split_once(".shared.") {
+        match symbol.split_once(SHARED) {
             Some((stem, _)) => stem.split('.').map(str::to_owned).collect(),
             None => plain_path(symbol),
         }

@@ -1,14 +1,15 @@
-//! Puts the decisions of the rounds in the words of the ledger.
+//! Records what the rounds shared and what they left.
 
 use indexmap::IndexMap;
 
-use crate::find::{Site, legal};
-use crate::gather::exclusion::EXCLUDED;
-use crate::ledger::{self, Place};
-use crate::plan::{CostModel, Missed, Survey};
-use crate::report::Reason;
-use crate::rewrite::Frames;
-use crate::snapshot::{Function, Module, Node};
+use super::find::{Occurrence, legal};
+use super::plan::{Missed, Survey};
+use super::rewrite::Frames;
+use crate::analysis::{CostModel, EXCLUDED};
+use crate::graph::CallGraph;
+use crate::ir::{Function, Module, Node};
+use crate::records::Reason;
+use crate::records::decisions::{self, Place};
 
 /// Functions smaller than this are alike by chance.
 const FEWEST_BYTES: f32 = 32.0;
@@ -26,7 +27,7 @@ pub(super) fn head(module: &Module, function: &Function) -> Place {
 }
 
 /// The first line of a region, in the innermost inlined function that holds all of it.
-pub(super) fn region(survey: &Survey, site: Site, length: u32) -> Place {
+pub(super) fn region(survey: &Survey, site: Occurrence, length: u32) -> Place {
     let (module, view) = (survey.module, site.view(&survey.views));
     let locations = (site.start..site.start + length).filter_map(|at| view.inst(at)?.location);
     let chains = locations
@@ -50,8 +51,8 @@ pub(super) fn region(survey: &Survey, site: Site, length: u32) -> Place {
     }
 }
 
-pub(super) fn repeat(survey: &Survey, missed: Missed) -> ledger::Repeat {
-    ledger::Repeat {
+pub(super) fn repeat(survey: &Survey, missed: Missed) -> decisions::Repeat {
+    decisions::Repeat {
         bytes: missed.bytes as u64,
         reason: missed.reason,
         sites: missed
@@ -64,26 +65,36 @@ pub(super) fn repeat(survey: &Survey, missed: Missed) -> ledger::Repeat {
 
 fn line(module: &Module, file: Node, line: u32) -> Option<(String, u32)> {
     let name = module.string_field(file, "filename")?;
-    (name != crate::origin::NO_COMMON_FILE).then_some((name, line))
+    (name != crate::records::source_map::NO_COMMON_FILE).then_some((name, line))
 }
 
 /// The functions that no round may change, and the sets of them that have the same operations.
-pub(super) fn left_alone(module: &Module, frames: &Frames, cost: &CostModel) -> ledger::Ledger {
-    let (mut ledger, mut alike) = (ledger::Ledger::default(), IndexMap::<_, Vec<_>>::new());
-    let functions = module.functions.iter().zip(legal::changeable(module));
+pub(super) fn left_alone(
+    module: &Module,
+    frames: &Frames,
+    cost: &CostModel,
+) -> decisions::Decisions {
+    let (mut decisions, mut alike) = (
+        decisions::Decisions::default(),
+        IndexMap::<_, Vec<_>>::new(),
+    );
+    let functions = module
+        .functions
+        .iter()
+        .zip(legal::changeable(module, &CallGraph::of(module)));
     for (index, (function, is_changeable)) in functions.enumerate() {
         let reason = if !function.has_body() || (is_changeable && !frames.forbids(index)) {
             continue;
         } else if function.header.attributes.contains(EXCLUDED) {
             Reason::Excluded
-        } else if function.header.placement.contains("section ")
+        } else if function.section().is_some()
             || (!is_changeable && legal::is_ordinary(module, function))
         {
             Reason::Placed
         } else {
             Reason::Frame
         };
-        ledger
+        decisions
             .left_alone
             .push((function.symbol().to_owned(), reason));
         let operations: Vec<_> = function.live_insts().map(|it| (it.opcode, it.ty)).collect();
@@ -95,12 +106,12 @@ pub(super) fn left_alone(module: &Module, frames: &Frames, cost: &CostModel) -> 
     for ((reason, _), functions) in alike {
         let bytes = cost.function(functions[0]);
         if functions.len() > 1 && bytes >= FEWEST_BYTES {
-            ledger.repeats.push(ledger::Repeat {
+            decisions.repeats.push(decisions::Repeat {
                 bytes: bytes as u64 * (functions.len() as u64 - 1),
                 reason,
                 sites: functions.iter().map(|it| head(module, it)).collect(),
             });
         }
     }
-    ledger
+    decisions
 }

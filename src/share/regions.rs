@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::find::{Arrangement, Occurrence};
+use super::plan::{self, Group, Refused, Survey};
+use super::rewrite::{self, Draft};
 use super::{Session, Sizes, names, notes};
 use crate::error::Result;
-use crate::find::{Arrangement, Site};
-use crate::ledger;
-use crate::plan::{self, Group, Refused, Survey};
-use crate::report::GroupKind;
-use crate::rewrite::{self, Draft};
-use crate::snapshot::{Function, Text};
+use crate::ir::{Function, Text};
+use crate::records::{GroupKind, decisions};
 
 /// Groups, and the code that carries them out.
 struct Attempt {
@@ -48,7 +47,7 @@ impl Session<'_> {
                 else {
                     continue;
                 };
-                let bytes = |(&site, gain): (&Site, &f32)| {
+                let bytes = |(&site, gain): (&Occurrence, &f32)| {
                     (
                         site,
                         (gain + group.delay * survey.time_price(site), *overall_bytes),
@@ -86,7 +85,7 @@ impl Session<'_> {
             if faults.is_empty() {
                 break;
             }
-            let sites: Vec<Vec<Site>> = attempt
+            let sites: Vec<Vec<Occurrence>> = attempt
                 .groups
                 .iter()
                 .map(|group| group.sites.clone())
@@ -117,7 +116,7 @@ impl Session<'_> {
                 || group.saved_bytes(&survey),
                 |(sum, overall)| sum - overall,
             );
-            self.ledger.groups.push(ledger::Group {
+            self.decisions.groups.push(decisions::Group {
                 symbol: draft.function.symbol().to_owned(),
                 kind: GroupKind::Regions,
                 saved_bytes: saved as i64,
@@ -219,7 +218,7 @@ impl Session<'_> {
             .iter()
             .zip(&after[attempt.callers.len()..])
             .map(|(group, overall)| {
-                let corrected = |(site, gain): (&Site, &f32)| {
+                let corrected = |(site, gain): (&Occurrence, &f32)| {
                     let (bytes, length) = surprises[&(site.function as usize)];
                     gain + bytes * group.length as f32 / length
                 };
@@ -258,7 +257,7 @@ fn retain(
                 .iter()
                 .map(|&(_, site)| survey.identity(site, group.length)),
         );
-        let kept: Vec<Site> = kept.into_iter().map(|(_, site)| site).collect();
+        let kept: Vec<Occurrence> = kept.into_iter().map(|(_, site)| site).collect();
         match (dropped.len(), kept.len()) {
             (0, _) => Some(group),
             (_, 0 | 1) => None,

@@ -1,47 +1,49 @@
 //! Inputs that would show work that grows faster than they do.
 
-use std::env;
 use std::fmt::Write;
-use std::time::Instant;
 
-use crate::link::Shared;
 use crate::llvm::{Context, TargetSettings};
-use crate::options::Options;
+use crate::records::Shared;
+use crate::request::Options;
 use crate::synthetic::generate_long;
+use crate::work;
 
-/// `OUTLINE_SCALE=100` gives the sizes that the docs state.
-fn scale() -> usize {
-    env::var("OUTLINE_SCALE").map_or(1, |scale| scale.parse().unwrap())
-}
-
-fn share(make: impl FnOnce(&Context) -> String) -> Shared {
+/// What is shared, and the steps that it takes.
+fn share(make: impl FnOnce(&Context) -> String) -> (Shared, u64) {
     let target = TargetSettings::for_tests("x86_64-unknown-linux-gnu");
     let context = Context::new();
     let ir = make(&context);
-    let (lines, start) = (ir.lines().count(), Instant::now());
     // Merging whole functions would spare the search for regions.
     let mut options = Options::default();
     (options.techniques.functions, options.techniques.alignment) = (false, false);
-    let outcome = super::run(ir, &options, &target).unwrap();
-    println!(
-        "{lines} lines in {:.1?}: {:?}",
-        start.elapsed(),
-        outcome.shared
-    );
+    let (outcome, steps) =
+        work::counted(|| super::run(ir, super::Job::new(&options, &target)).unwrap());
     assert_eq!(outcome.warnings, [""; 0]);
     context.parse(&outcome.ir).unwrap().verify().unwrap();
-    outcome.shared
+    (outcome.shared, steps)
 }
 
 #[test]
-fn very_long_functions() {
-    assert!(share(|context| generate_long(context, 37 * scale()).print()).sites > 0);
+fn the_work_on_very_long_functions_is_linear() {
+    work::assert_linear(25, |copies| {
+        let (shared, steps) = share(|context| generate_long(context, copies).print());
+        assert!(shared.sites > 0);
+        steps
+    });
+}
+
+#[test]
+fn the_work_on_very_many_copies_of_one_pattern_is_linear() {
+    work::assert_linear(100, |copies| {
+        let (shared, steps) =
+            share(|context| context.parse(&copies_of_a_pattern(copies)).unwrap().print());
+        assert!(shared.sites + shared.merged_functions >= copies as u64);
+        steps
+    });
 }
 
 /// Each copy stands in a function that has no twin.
-#[test]
-fn very_many_copies_of_one_pattern() {
-    let copies = 100 * scale();
+fn copies_of_a_pattern(copies: usize) -> String {
     let mut ir =
         "target triple = \"x86_64-unknown-linux-gnu\"\ndeclare i32 @note(i32, i32) nounwind\n"
             .to_owned();
@@ -63,8 +65,7 @@ fn very_many_copies_of_one_pattern() {
         }
         ir += "ret i32 %v6\n}\n";
     }
-    let shared = share(|context| context.parse(&ir).unwrap().print());
-    assert!(shared.sites + shared.merged_functions >= copies as u64);
+    ir
 }
 
 #[test]
@@ -78,7 +79,9 @@ fn says_when_a_function_is_too_long_to_align() {
         let ir = Context::new().parse(&ir).unwrap().print();
         let mut options = Options::default();
         options.techniques.regions = false;
-        super::run(ir, &options, &target).unwrap().skipped
+        super::run(ir, super::Job::new(&options, &target))
+            .unwrap()
+            .skipped
     };
     assert_eq!(skipped(1500), None);
     assert_eq!(

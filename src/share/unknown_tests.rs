@@ -1,8 +1,8 @@
 //! IR of a later LLVM: what is not known is not shared, and is passed on as it was written.
 
+use crate::ir::{Kind, Module, text};
 use crate::llvm::TargetSettings;
-use crate::options::Options;
-use crate::snapshot::{Kind, Module, text};
+use crate::request::Options;
 
 /// Two functions that are equal but for a constant, and that have `line` between known work.
 fn twins(header: &str, line: &str, attributes: &str) -> String {
@@ -30,7 +30,9 @@ fn shared(ir: String) -> String {
         ..Options::default()
     };
     let target = TargetSettings::for_tests("x86_64-unknown-linux-gnu");
-    super::run(ir, &options, &target).unwrap().ir
+    super::run(ir, super::Job::new(&options, &target))
+        .unwrap()
+        .ir
 }
 
 const KNOWN: &str = "%c = sub i32 %b, 77";
@@ -80,7 +82,7 @@ fn a_function_with_anything_unknown_in_its_header_is_left_alone() {
 #[test]
 fn the_spellings_of_llvm_23_are_known() {
     let module = Module::parse(
-        "module asm(target_features: \"+c\")\n    \"nop\"\n    \"call named\"\n\n\
+        "target triple = \"riscv32\"\nmodule asm(target_features: \"+c\")\n    \"nop\"\n    \"call named\"\n\n\
          define void @named(double %x, double %y) {\n  %a = fadd double %x, f0x3FB999999999999B\n  \
          %b = fadd double %a, +inf\n  call void @named(double +snan(0x1), double %b)\n  ret void\n}\n"
             .to_owned(),

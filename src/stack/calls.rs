@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::llvm::{Module, Operation, Value};
+use crate::names::is_shared;
 
 #[derive(Default)]
 pub(crate) struct Calls {
@@ -48,7 +49,7 @@ fn leads_to_call<'m>(value: Value<'m>, user: Value<'m>, seen: &mut FxHashSet<Val
     let next: Vec<_> = match user.operation() {
         Some(Operation::Call) if user.operands().last() == Some(value) => return true,
         Some(Operation::Call) => {
-            let shared = user.callee().filter(|it| it.name().contains(".shared."));
+            let shared = user.callee().filter(|it| is_shared(&it.name()));
             let pairs = user
                 .operands()
                 .zip(shared.into_iter().flat_map(|it| it.parameters()));

@@ -1,15 +1,15 @@
 //! An object's functions, with their frames and the deepest chain of calls from each.
 
 use indexmap::IndexSet;
-use object::{
-    Architecture, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionIndex, SymbolKind, elf,
-};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, SectionIndex, SymbolKind, elf};
 use rustc_hash::FxHashMap;
 
 use super::Calls;
 use crate::error::{Error, Result};
-use crate::machine::reverse_postorder;
+use crate::graph::{CallGraph, Edge, Place, Use};
+use crate::measure::{self, section_of};
+use crate::names::is_shared;
+use crate::target::{Arch, Target};
 
 /// Functions that share a `link_section` count as one, with the largest of their frames.
 #[derive(Default)]
@@ -24,21 +24,17 @@ pub(crate) struct Graph {
     cycles: Vec<Vec<usize>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Use {
-    Call,
-    Jump,
-    /// An address that is called: by Thumb from a register, or by shared code that it is passed to.
-    Address,
-}
-
 impl Graph {
-    /// `object` has a section for each function, and `.stack_sizes`.
-    pub(crate) fn of(object: &[u8], calls: &Calls) -> Result<Self> {
-        Self::read(object, calls).map_err(|error| Error::Internal(error.to_string()))
+    /// `object` was compiled with [measurable](measure::measurable) settings.
+    pub(crate) fn of(object: &[u8], calls: &Calls, target: Target) -> Result<Self> {
+        Self::read(object, calls, target).map_err(|error| Error::Internal(error.to_string()))
     }
 
-    fn read(object: &[u8], calls: &Calls) -> Result<Self, Box<dyn std::error::Error>> {
+    fn read(
+        object: &[u8],
+        calls: &Calls,
+        target: Target,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
         let (file, mut graph) = (object::File::parse(object)?, Self::default());
         let mut nodes: FxHashMap<SectionIndex, usize> = FxHashMap::default();
         let mut sections = Vec::new();
@@ -50,39 +46,24 @@ impl Graph {
                 sections.push(file.section_by_index(section)?);
             }
         }
-        let target = |relocation: &object::Relocation| match relocation.target() {
-            RelocationTarget::Symbol(symbol) => nodes
-                .get(&file.symbol_by_index(symbol).ok()?.section_index()?)
-                .copied(),
-            _ => None,
-        };
-        let return_address = if file.architecture() == Architecture::X86_64 {
-            8
-        } else {
-            0
-        };
-        graph.frames = vec![0; sections.len()];
-        for section in file.sections().filter(|it| it.name() == Ok(".stack_sizes")) {
-            for (offset, relocation) in section.relocations() {
-                let size = &section.data()?[offset as usize + if file.is_64() { 8 } else { 4 }..];
-                let size = gimli::leb128::read::unsigned(&mut gimli::EndianSlice::new(
-                    size,
-                    gimli::LittleEndian,
-                ))?;
-                if let Some(node) = target(&relocation) {
-                    graph.frames[node] = graph.frames[node].max(size + return_address);
-                }
-            }
-        }
+        let symbols = Vec::from_iter(graph.names.iter().cloned());
+        let costs = measure::costs(object, &symbols, target)?;
+        graph.frames = costs.iter().map(|cost| cost.frame).collect();
         let mut uses = Vec::new();
         for (node, section) in sections.iter().enumerate() {
             let code = section.data()?;
             let each = section.relocations().filter_map(|(offset, relocation)| {
-                let how = Use::of(file.architecture(), &relocation, code, offset as usize);
-                let other = target(&relocation).filter(|&other| other != node)?;
+                let how = kind_of_use(target.arch, &relocation, code, offset as usize);
+                let other = *nodes
+                    .get(&section_of(&file, &relocation)?)
+                    .filter(|&&other| other != node)?;
                 let is_called =
                     how != Use::Address || calls.has(&graph.names[node], &graph.names[other]);
-                is_called.then_some((other, how))
+                is_called.then_some(Edge {
+                    to: other,
+                    how,
+                    place: Place::Anywhere,
+                })
             });
             uses.push(each.collect());
         }
@@ -91,14 +72,13 @@ impl Graph {
             .iter()
             .map(|name| calls.is_entry(name))
             .collect();
-        graph.connect(&uses);
+        graph.connect(&CallGraph::new(uses));
         Ok(graph)
     }
 
-    fn connect(&mut self, uses: &[Vec<(usize, Use)>]) {
-        let count = uses.len();
-        let targets = |uses: &Vec<(usize, Use)>| Vec::from_iter(uses.iter().map(|it| it.0));
-        self.cycles = cycles(&Vec::from_iter(uses.iter().map(targets)));
+    fn connect(&mut self, calls: &CallGraph) {
+        let count = calls.nodes().len();
+        self.cycles = calls.components();
         (self.depths, self.edges) = (vec![0; count], vec![Vec::new(); count]);
         // The frames of shared code that a function may run before it gets to an argument.
         let mut between = vec![0; count];
@@ -106,14 +86,16 @@ impl Graph {
             let frames: u64 = cycle.iter().map(|&node| self.frames[node]).sum();
             let mut depth = frames;
             for &node in cycle {
-                let shared = uses[node]
+                let shared = calls
+                    .uses(node)
                     .iter()
-                    .filter(|it| self.names[it.0].contains(".shared."));
-                let shared = shared.map(|it| self.frames[it.0] + between[it.0]);
+                    .filter(|it| is_shared(&self.names[it.to]));
+                let shared = shared.map(|it| self.frames[it.to] + between[it.to]);
                 between[node] = shared.max().unwrap_or(0);
-                for &(next, how) in uses[node]
+                for &Edge { to: next, how, .. } in calls
+                    .uses(node)
                     .iter()
-                    .filter(|it| cycle.binary_search(&it.0).is_err())
+                    .filter(|it| cycle.binary_search(&it.to).is_err())
                 {
                     let held = match how {
                         Use::Jump => frames - self.frames[node],
@@ -160,51 +142,29 @@ impl Graph {
     }
 }
 
-impl Use {
-    fn of(arch: Architecture, relocation: &object::Relocation, code: &[u8], at: usize) -> Self {
-        let RelocationFlags::Elf { r_type } = relocation.flags() else {
-            return Self::Address;
-        };
-        match (arch, r_type) {
-            (Architecture::Arm, elf::R_ARM_THM_PC22) => Self::Call,
-            (Architecture::Arm, elf::R_ARM_THM_JUMP24 | elf::R_ARM_THM_JUMP19) => Self::Jump,
-            (Architecture::Aarch64, elf::R_AARCH64_CALL26) => Self::Call,
-            (Architecture::Aarch64, elf::R_AARCH64_JUMP26) => Self::Jump,
-            // A jump's `auipc` sets `t1`.
-            (Architecture::Riscv32, elf::R_RISCV_CALL_PLT) => match code[at..] {
-                [0x17, second, ..] if second & 0xf == 3 => Self::Jump,
-                _ => Self::Call,
-            },
-            (Architecture::X86_64, _) => match code[..at] {
-                [.., 0xe8] | [.., 0xff, 0x15] => Self::Call,
-                [.., 0xe9] | [.., 0x0f, 0x80..=0x8f] | [.., 0xff, 0x25] => Self::Jump,
-                _ => Self::Address,
-            },
-            _ => Self::Address,
-        }
+/// Of addresses, only those that are called become edges: by Thumb from a register, or by shared
+/// code that they are passed to.
+fn kind_of_use(arch: Arch, relocation: &object::Relocation, code: &[u8], at: usize) -> Use {
+    let RelocationFlags::Elf { r_type } = relocation.flags() else {
+        return Use::Address;
+    };
+    match (arch, r_type) {
+        (Arch::Thumb1 | Arch::Thumb2, elf::R_ARM_THM_PC22) => Use::Call,
+        (Arch::Thumb1 | Arch::Thumb2, elf::R_ARM_THM_JUMP24 | elf::R_ARM_THM_JUMP19) => Use::Jump,
+        (Arch::AArch64, elf::R_AARCH64_CALL26) => Use::Call,
+        (Arch::AArch64, elf::R_AARCH64_JUMP26) => Use::Jump,
+        // A jump's `auipc` sets `t1`.
+        (Arch::RiscV32, elf::R_RISCV_CALL_PLT) => match code[at..] {
+            [0x17, second, ..] if second & 0xf == 3 => Use::Jump,
+            _ => Use::Call,
+        },
+        (Arch::X86_64, _) => match code[..at] {
+            [.., 0xe8] | [.., 0xff, 0x15] => Use::Call,
+            [.., 0xe9] | [.., 0x0f, 0x80..=0x8f] | [.., 0xff, 0x25] => Use::Jump,
+            _ => Use::Address,
+        },
+        _ => Use::Address,
     }
-}
-
-/// The strongly connected components, each sorted, and before those that it leads to.
-fn cycles(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    let count = successors.len();
-    let mut predecessors = vec![Vec::new(); count];
-    for (node, next) in successors.iter().enumerate() {
-        next.iter().for_each(|&next| predecessors[next].push(node));
-    }
-    let (mut is_placed, mut all) = (vec![false; count], Vec::new());
-    for first in reverse_postorder(count, 0..count, |node| &successors[node]) {
-        let (mut cycle, mut pending) = (Vec::new(), vec![first]);
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut is_placed[node], true) {
-                cycle.push(node);
-                pending.extend(&predecessors[node]);
-            }
-        }
-        cycle.sort_unstable();
-        all.extend((!cycle.is_empty()).then_some(cycle));
-    }
-    all
 }
 
 #[cfg(test)]
@@ -246,7 +206,7 @@ mod tests {
             let module = context.parse(PROGRAM).unwrap();
             let calls = Calls::of(&module);
             let object = module.emit_object(&target.machine().unwrap());
-            let graph = Graph::of(&object.unwrap(), &calls).unwrap();
+            let graph = Graph::of(&object.unwrap(), &calls, target.target).unwrap();
             assert!(calls.is_entry("even") && calls.is_entry("deep") && !calls.is_entry("odd"));
             let frame = |name| graph.frames[graph.index_of(name).unwrap()];
             let depth = |name| graph.depths[graph.index_of(name).unwrap()];

@@ -2,47 +2,24 @@
 
 mod calls;
 mod graph;
+mod limit;
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
-pub(crate) use calls::Calls;
-pub(crate) use graph::Graph;
+use calls::Calls;
+use graph::Graph;
+pub(crate) use limit::share_within_limit;
 
 use crate::names::demangled;
+use crate::records::{Growth, StackReport};
 
-/// What sharing does to the stack. Calls through pointers are not followed, and a recursion counts once.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct StackReport {
-    /// The entry point whose deepest chain of calls grew most, if any grew. An entry point is a
-    /// function that is exported or whose address is taken, such as `main` or a handler.
-    pub depth: Option<Growth>,
-    /// The functions whose own frame grew, with the greatest growth first.
-    pub frames: Vec<Growth>,
-}
-
-/// Bytes of stack without sharing, and with it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Growth {
-    /// The demangled name.
-    pub function: String,
-    /// Without sharing.
-    pub before: u64,
-    /// With sharing.
-    pub after: u64,
-}
-
-pub(crate) struct Comparison<'g> {
+struct Comparison<'g> {
     pub before: &'g Graph,
     pub after: &'g Graph,
 }
 
 impl Comparison<'_> {
-    pub(crate) fn report(&self) -> StackReport {
+    fn report(&self) -> StackReport {
         let grown = |sizes: [&[u64]; 2], only_entries: bool| {
             let pairs = self
                 .pairs()
@@ -65,7 +42,7 @@ impl Comparison<'_> {
     }
 
     /// The symbols of the functions on each chain that takes an entry point more than `limit` deeper.
-    pub(crate) fn too_deep(&self, limit: u64) -> BTreeSet<&str> {
+    fn too_deep(&self, limit: u64) -> BTreeSet<&str> {
         let entries = self.pairs().filter(|&(old, _)| self.before.is_entry[old]);
         let allowed =
             entries.map(|(old, new)| (new, self.before.depths[old].saturating_add(limit)));

@@ -13,7 +13,7 @@ mod writer;
 pub use native::{Batch, Host, with_wiped_slots};
 
 use crate::llvm::{Context, Module};
-use crate::options::Options;
+use crate::request::Options;
 
 /// The program of this seed. Its entry is `@program_SEED`.
 pub fn generate(context: &Context, seed: u64) -> Module<'_> {

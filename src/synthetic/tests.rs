@@ -49,7 +49,7 @@ fn compare(host: &Host, seeds: &[u64], tally: &mut Tally) {
         let rewrite = || {
             let ir = module.print();
             show(&ir);
-            let outcome = share::run(ir, &options(seed), &host.target)?;
+            let outcome = share::run(ir, share::Job::new(&options(seed), &host.target))?;
             show(&outcome.ir);
             let rewritten = context.parse(&with_wiped_slots(&outcome.ir))?;
             rewritten.verify().map(|()| (rewritten, outcome.shared))

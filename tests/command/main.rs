@@ -16,6 +16,7 @@ mod freshness;
 mod locations;
 mod machine;
 mod output;
+mod passes;
 mod refusals;
 mod replay;
 mod report;

@@ -37,17 +37,33 @@ fn a_limit_on_rewrites_takes_them_one_by_one() {
     let build = project.outline("build --save-link links");
     let whole = fs::read(build.shared_executable()).unwrap();
     let replay = |limit: usize| {
-        let line = format!("replay links -o program --set rewrite-limit={limit}");
+        let line = format!("replay links -v -o program --set rewrite-limit={limit}");
         let run = project.outline(&line).succeeds();
         (run, fs::read(project.root.join("program")).unwrap())
     };
-    let steps = [0, 1, 2, 3].map(replay);
+    // The passes come first.
+    let passes = [
+        "equal-functions",
+        "inline",
+        "simplify",
+        "panic-locations",
+        "merge-functions",
+    ];
+    for (limit, pass) in passes.iter().enumerate() {
+        let (run, _) = replay(limit);
+        run.says(&format!("the pass `{pass}`"))
+            .never_says(&format!("Phase {pass} "));
+        passes[..limit]
+            .iter()
+            .for_each(|pass| _ = run.says(&format!("Phase {pass} ")));
+    }
+    let steps = [0, 1, 2, 3].map(|rewrites| replay(passes.len() + rewrites));
     steps[0].0.says("nothing shared");
     for pair in steps.windows(2) {
         pair[1].0.shares();
         assert!(pair[0].1 != pair[1].1 && pair[1].1 != whole);
     }
-    assert!(replay(2).1 == steps[2].1);
+    assert!(replay(passes.len() + 2).1 == steps[2].1);
     assert!(replay(1_000_000).1 == whole);
 }
 

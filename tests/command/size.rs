@@ -28,6 +28,10 @@ fn the_result_is_never_larger_than_without_sharing() {
     // A limit turns the comparison off, so that bisecting sees each rewrite.
     assert!(size("--set rewrite-limit=1000000") > unshared);
     assert_eq!(size(""), unshared);
+    // The rival's own object is linked.
+    let run = project.outline("build -v --set rounds=4").succeeds();
+    run.says("nothing shared");
+    assert_eq!(run.stderr.matches("Phase generate took").count(), 1);
 }
 
 #[test]

@@ -230,12 +230,13 @@ define i32 @b(i32 %x, i32 %y, ptr %p) {
   ret i32 %z
 }
 
-; case: a speed profile shares panic paths
+; case: a speed profile shares panic paths, which stay known as panics
 ; only: regions
 ; set: share-everything=false
 ; profile: speed
 ; share: @a @b
 ; has @a: icmp
+; has shared: cold
 define i32 @a(i32 %x, i32 %y, ptr %p) {
   %c = icmp eq i32 %y, 1
   br i1 %c, label %bad, label %ok

@@ -125,7 +125,7 @@ impl<'a> Project<'a> {
         }
         for target in &targets {
             ensure!(
-                outline::supports_target(target),
+                outline::Target::supported(target).is_some(),
                 "the target `{target}` is not supported: cargo outline builds for x86-64 and AArch64 \
                  Linux, Cortex-M, bare 32-bit RISC-V and wasm32-unknown-unknown"
             );

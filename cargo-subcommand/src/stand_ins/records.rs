@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use outline::Ledger;
+use outline::Decisions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -35,11 +35,11 @@ impl Records {
         all.find(|records| records.0.is_dir())
     }
 
-    /// Keeps a link for later builds, in which the artifact is fresh. A ledger is large, so it
-    /// replaces that of the same crate's last link.
-    pub fn remember(&self, linked: &FinishedLink, ledger: &Ledger) -> Result<()> {
+    /// Keeps a link for later builds, in which the artifact is fresh. Its decisions are large, so
+    /// they replace those of the same crate's last link.
+    pub fn remember(&self, linked: &FinishedLink, decisions: &Decisions) -> Result<()> {
         let content = content_of(&linked.summary.artifact)?;
-        self.write(&ledger_name(linked), &(&content, ledger))?;
+        self.write(&decisions_name(linked), &(&content, decisions))?;
         self.write(&content, linked)
     }
 
@@ -49,11 +49,11 @@ impl Records {
             .with_context(|| format!("`{}` has changed since its link", artifact.display()))
     }
 
-    pub fn ledger(&self, artifact: &Path) -> Option<Ledger> {
+    pub fn decisions(&self, artifact: &Path) -> Option<Decisions> {
         let content = content_of(artifact).ok()?;
-        let name = ledger_name(&self.read(&content).ok()?);
-        let (described, ledger): (String, Ledger) = self.read(&name).ok()?;
-        (described == content).then_some(ledger)
+        let name = decisions_name(&self.read(&content).ok()?);
+        let (described, decisions): (String, Decisions) = self.read(&name).ok()?;
+        (described == content).then_some(decisions)
     }
 
     pub fn set_last_build(&self, programs: &[PathBuf]) -> Result<()> {
@@ -100,6 +100,6 @@ fn content_of(artifact: &Path) -> Result<String> {
     Ok(digest(bytes))
 }
 
-fn ledger_name(linked: &FinishedLink) -> String {
-    format!("ledger-{}", digest(&linked.summary.artifact))
+fn decisions_name(linked: &FinishedLink) -> String {
+    format!("decisions-{}", digest(&linked.summary.artifact))
 }

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use outline::{Growth, StackReport, Summary};
+use outline::{Growth, StackReport, Summary, Target};
 
 use super::terminal::{Verbosity, count, status};
-use crate::{artifact, target};
+use crate::artifact;
 
 /// The closing line about the artifact `name`.
 pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verbosity) {
@@ -31,7 +31,7 @@ pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verb
         show_stack(report, verbosity);
     }
     let bytes = summary.loaded_bytes;
-    let place = match target::is_firmware(triple) {
+    let place = match Target::supported(triple).is_some_and(Target::is_firmware) {
         _ if artifact::is_static_library(&summary.artifact) => "of Rust code and data",
         true => "of flash",
         false => "loaded",

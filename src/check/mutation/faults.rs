@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::snapshot::{Flags, Function, Inst, InstId, Kind, Operand, Text, Value, text};
+use crate::ir::{Flags, Function, Inst, InstId, Kind, Operand, Text, Value, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {

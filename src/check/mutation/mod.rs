@@ -11,9 +11,9 @@ use fastrand::Rng;
 
 use self::faults::{FAULTS, Fault, Spot, Target};
 use super::{Rewrite, refusals};
+use crate::ir::{Function, Module, Text, text};
 use crate::llvm::{Context, OptLevel};
 use crate::share;
-use crate::snapshot::{Function, Module, Text, text};
 use crate::synthetic::{self, Batch, Host};
 
 struct Mutant {
@@ -88,7 +88,14 @@ fn mutants(host: &Host, seed: u64, ir: String) -> Vec<Mutant> {
     };
     let mut options = synthetic::options(seed);
     options.rounds = 1;
-    share::run_with(ir, &options, &host.target, &checker).unwrap();
+    share::run(
+        ir,
+        share::Job {
+            checker: &checker,
+            ..share::Job::new(&options, &host.target)
+        },
+    )
+    .unwrap();
     found.into_inner().unwrap()
 }
 

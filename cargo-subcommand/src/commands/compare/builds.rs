@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use outline::Report;
+use outline::{Report, Target};
 
 use super::Page;
+use crate::artifact;
 use crate::cargo::project::Project;
 use crate::cli::{CargoArgs, CompareFlags};
 use crate::commands::build::{self, BuildPlan};
@@ -14,7 +15,6 @@ use crate::stand_ins::records::Records;
 use crate::stand_ins::session::Mode;
 use crate::ui::table::{Table, change};
 use crate::ui::terminal;
-use crate::{artifact, target};
 
 const SIZE_PROFILE: &[&str] = &["opt-level='z'", "lto='fat'", "codegen-units=1"];
 const ABORT: &[&str] = &["panic='abort'"];
@@ -97,7 +97,10 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
     ];
     let mut steps = vec![("stock, with opt-level z and fat LTO", SIZE_PROFILE)];
     // Elsewhere a panic aborts in any case.
-    if options.keys().any(|triple| target::is_linux(triple)) {
+    if options
+        .keys()
+        .any(|triple| Target::supported(triple).is_some_and(Target::is_linux))
+    {
         steps.push(("stock, also with panic = abort", ABORT));
     }
     let (mut settings, mut smallest) = (Vec::new(), 0);

@@ -12,7 +12,7 @@ use crate::cli::CargoArgs;
 use crate::stand_ins::records::{LastBuild, Records};
 use crate::ui::terminal;
 
-/// A saved report, or that of a program with the ledger that lies near it.
+/// A saved report, or that of a program with the decisions that are kept near it.
 pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Report> {
     let content = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     if content
@@ -22,9 +22,10 @@ pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Report> {
     {
         return Ok(Report::open(path)?);
     }
-    let near = Records::around(path).and_then(|records| records.ledger(path));
+    let near = Records::around(path).and_then(|records| records.decisions(path));
     // A copy, or a program whose build directory is elsewhere. It needs no project.
-    let of_project = || Records::of(Project::open(args).ok()?.folders.intermediate()).ledger(path);
+    let of_project =
+        || Records::of(Project::open(args).ok()?.folders.intermediate()).decisions(path);
     Ok(Report::of(path, near.or_else(of_project).as_ref())?)
 }
 

@@ -39,6 +39,19 @@ pub fn of(report: &Report, lines: usize) -> String {
     });
     out += &sizes("Function or data", items.collect(), whole, lines);
 
+    if !report.passes.is_empty() {
+        let mut passes = Table::new([
+            "Instructions",
+            "Data bytes",
+            "Pass, and its change to the IR",
+        ]);
+        for it in &report.passes {
+            let removed = [it.removed_instructions, it.removed_data_bytes];
+            passes.row(removed.map(|count| format!("{:+}", -count)), &it.name);
+        }
+        out += &passes.text();
+    }
+
     let sites = if lines == usize::MAX {
         lines
     } else {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use outline::{LinkRequest, Options, Purpose, RustcArguments};
+use outline::{LinkRequest, Options, Purpose, RustcArguments, Target};
 
 use super::diagnostics;
 use super::rewrite::{Output, rewritten};
@@ -15,7 +15,7 @@ use crate::stand_ins::linker::{LinkJob, LinkOutcome};
 use crate::stand_ins::notice::{FinishedLink, Notice};
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::{FINGERPRINT_VARIABLE, Mode, NATIVE_CRATES_VARIABLE, Session};
-use crate::{host, subprocess, target};
+use crate::{host, subprocess};
 
 pub(super) fn compile(
     session: &Session,
@@ -81,13 +81,13 @@ fn report_link(
             diagnostics::error(arguments, failure);
         }
     } else if let Some(mut summary) = outcome.summary {
-        let ledger = std::mem::take(&mut summary.ledger);
+        let decisions = std::mem::take(&mut summary.decisions);
         let linked = FinishedLink {
             name: job.name.clone(),
             target: job.request.target.clone(),
             summary,
         };
-        Records::of(&session.build_dir).remember(&linked, &ledger)?;
+        Records::of(&session.build_dir).remember(&linked, &decisions)?;
         // The summary is a courtesy: the command that would show it may be gone.
         _ = Notice::Linked(linked.into()).send(&session.socket());
     }
@@ -246,7 +246,7 @@ pub fn real_linker(arguments: &RustcArguments, triple: &str) -> PathBuf {
         Some(flavor) if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
         Some("ld" | "gnu") => "ld",
         Some(_) => "lld",
-        None if target::is_linux(triple) => "cc",
+        None if Target::supported(triple).is_some_and(Target::is_linux) => "cc",
         None => "rust-lld",
     };
     arguments.codegen("linker").unwrap_or(default).into()

@@ -10,13 +10,13 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use outline::RustcArguments;
+use outline::{RustcArguments, Target};
 
 pub use self::compile::real_linker;
 use self::compile::{compile, job, link};
 use super::session::{Mode, Session};
+use crate::subprocess;
 use crate::ui::terminal;
-use crate::{subprocess, target};
 
 /// Cargo sets this for build scripts, which may run the wrapper to probe the compiler.
 pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
@@ -48,7 +48,9 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
     });
     // A stock build needs a stand-in only where it can overflow.
     let can_overflow = |it: &RustcArguments| {
-        it.value("--target").is_some_and(target::is_firmware)
+        it.value("--target")
+            .and_then(Target::supported)
+            .is_some_and(Target::is_firmware)
             && it.value("--crate-type") == Some("bin")
     };
     let Some(arguments) = ours.filter(|it| session.mode != Mode::MeasureStock || can_overflow(it))

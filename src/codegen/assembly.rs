@@ -1,0 +1,99 @@
+//! From the program's assembly text to its object, through the stage that rewrites that text.
+
+use object::{Object, ObjectSymbol};
+use rustc_hash::FxHashMap;
+
+use super::{Build, Finished, Generated};
+use crate::asm::{self, Facts, Goal, Isa, Job};
+use crate::error::{Error, Result};
+use crate::llvm::CodeModel;
+use crate::records::GroupKind;
+use crate::records::decisions::Group;
+use crate::request::{Link, Reporter};
+
+/// LLVM's options that change the calling convention, or how instructions are spelled.
+const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-aliases"];
+
+/// The instruction set, if this build goes through assembly text.
+pub(super) fn rewritable_isa(link: &Link<'_>, shares: bool) -> Option<Isa> {
+    let (isa, settings) = (Isa::of(link.target())?, link.settings());
+    let is_unforeseen = |argument: &String| UNFORESEEN.iter().any(|it| argument.contains(it));
+    (link.options().techniques.machine
+        // Thumb's text has nothing to tidy.
+        && (shares || !link.target().is_thumb())
+        // The stage counts on a section for each function, and on calls that reach any of them.
+        && settings.separate_sections
+        && settings.code_model != CodeModel::Large
+        && !settings.features.contains("+execute-only")
+        && !settings.stack_sizes
+        && !link.profile.llvm_arguments.iter().any(is_unforeseen))
+    .then_some(isa)
+}
+
+impl Build<'_> {
+    pub(super) fn rewrite(
+        &self,
+        text: &str,
+        isa: Isa,
+        facts: &Facts,
+        finished: Finished,
+        reporter: &Reporter<'_>,
+    ) -> Result<Generated> {
+        let (link, options) = (self.link, self.link.options());
+        let machine = link.settings().machine()?;
+        let assemble = |text: &str| machine.assemble_in(&link.profile.empty_module, text);
+        let job = Job {
+            isa,
+            facts,
+            goal: match link.opt_level().is_for_size() {
+                _ if options.share_everything => Goal::Everything,
+                true => Goal::Size,
+                false => Goal::Speed,
+            },
+            shares: self.shared.is_some(),
+            time: link.target().costs().time.weighted(options.time_weight()),
+            budget: finished.budget,
+            exact_backtraces: options.exact_backtraces,
+            is_library: link.request.static_library,
+            source_map: &self.source_map(),
+            assemble: &assemble,
+        };
+        let outcome = asm::rewrite(text, &job)?;
+        self.dump("shared.s", || outcome.text.clone())?;
+        let mut text = outcome.text + &outcome.source_map.assembly();
+        if isa == Isa::RiscV32 {
+            if !link.settings().features.contains("-relax") {
+                text = asm::relax_calls(&text);
+            }
+            text = asm::separate_return_columns(&text);
+        }
+        let mut generated = self.generated(assemble(&text)?, finished);
+        for refusal in outcome.refusals {
+            reporter.warn(format!(
+                "the checker refused a rewrite of machine code, so this function is kept as it \
+                 was: {refusal}"
+            ));
+        }
+        generated.shared.functions += outcome.statistics.stubs;
+        generated.shared.sites += outcome.statistics.sites;
+        generated.shared.merged_functions += outcome.statistics.folded;
+        let groups = net_of_stubs(outcome.groups, &generated.object)?;
+        generated.decisions.groups.extend(groups);
+        Ok(generated)
+    }
+}
+
+/// Takes each stub's own bytes off what it saves.
+fn net_of_stubs(mut groups: Vec<Group>, object: &[u8]) -> Result<Vec<Group>> {
+    let file = object::File::parse(object).map_err(|error| Error::Internal(error.to_string()))?;
+    let sizes: FxHashMap<_, _> = (file.symbols())
+        .filter_map(|it| Some((it.name().ok()?, it.size())))
+        .collect();
+    for group in groups
+        .iter_mut()
+        .filter(|it| it.kind == GroupKind::MachineCode)
+    {
+        group.saved_bytes -= sizes.get(&*group.symbol).map_or(0, |&bytes| bytes as i64);
+    }
+    Ok(groups)
+}

@@ -1,0 +1,174 @@
+//! Generates the program's object, with sharing or without, and keeps the smaller.
+
+mod assembly;
+mod pieces;
+mod rival;
+
+use std::borrow::Cow;
+
+pub use rival::smallest;
+
+use crate::asm::{Facts, Isa};
+use crate::error::Result;
+use crate::llvm::{Machine, Module, TargetSettings};
+use crate::optimise::{self, Optimised};
+use crate::records::{Decisions, PassCredit, Shared, SourceMap};
+use crate::request::{Budget, Link, Reporter};
+use crate::{ir, measure, share};
+
+/// One build of a program.
+#[derive(Clone, Copy)]
+pub struct Build<'a> {
+    pub link: &'a Link<'a>,
+    pub optimised: &'a Optimised,
+    /// Without it, nothing is shared in machine code either.
+    pub shared: Option<&'a share::Outcome>,
+    /// What stands before the names of its intermediate files.
+    pub prefix: &'static str,
+}
+
+pub struct Generated {
+    pub object: Vec<u8>,
+    pub shared: Shared,
+    pub decisions: Decisions,
+}
+
+/// What the last passes have done, and what is left of `rewrite-limit` after them.
+pub struct Finished {
+    credits: Vec<PassCredit>,
+    budget: Budget,
+}
+
+impl Build<'_> {
+    pub fn ir(&self) -> &str {
+        self.shared.map_or(&self.optimised.ir, |shared| &shared.ir)
+    }
+
+    /// Takes the module that LLVM has read from [`Build::ir`] up to code generation.
+    pub fn finish(
+        &self,
+        module: &mut Module<'_>,
+        machine: &Machine,
+        reporter: &Reporter<'_>,
+    ) -> Result<Finished> {
+        if let Some(shared) = self.shared {
+            shared.clean_up(module, machine)?;
+            self.dump("shared.ll", || module.print())?;
+        }
+        let mut budget = self.shared.map_or(self.optimised.budget, |it| it.budget);
+        let credits =
+            optimise::before_generating(module, machine, self.link, &mut budget, reporter)?;
+        module.verify()?;
+        self.dump("finished.ll", || module.print())?;
+        Ok(Finished { credits, budget })
+    }
+
+    fn generate(&self, reporter: &Reporter<'_>) -> Result<Generated> {
+        let Some(isa) = assembly::rewritable_isa(self.link, self.shared.is_some()) else {
+            return self.directly(reporter);
+        };
+        // Some assembly is valid only in an object: in text, LLVM cannot subtract labels.
+        match self.through_assembly(isa, reporter) {
+            Err(error) if !self.link.options().share_everything => {
+                // If the fault is in the program's own assembly, this reports it.
+                let generated = self.directly(reporter)?;
+                reporter.warn(format!(
+                    "repeats in machine code were not shared, nor was it tidied: {error}"
+                ));
+                Ok(generated)
+            }
+            result => result,
+        }
+    }
+
+    fn directly(&self, reporter: &Reporter<'_>) -> Result<Generated> {
+        self.compile(
+            self.ir().into(),
+            self.link.settings(),
+            reporter,
+            |mut module, machine, finished| {
+                if let Some(shared) = self.shared.filter(|_| !self.link.target().is_wasm()) {
+                    let own = module.replace_assembly("");
+                    module.replace_assembly(&(own + &shared.source_map.assembly()));
+                }
+                Ok(self.generated(module.emit_object(machine)?, finished))
+            },
+        )
+    }
+
+    fn through_assembly(&self, isa: Isa, reporter: &Reporter<'_>) -> Result<Generated> {
+        let link = self.link;
+        let settings = TargetSettings {
+            // LLVM's outliner would take the same repeats first, hot ones too, and give them no
+            // unwind rules.
+            outlines: self.shared.is_none(),
+            ..link.settings().clone()
+        };
+        let ir = ir::merge_compile_units(self.ir());
+        let (text, facts, finished) =
+            self.compile(ir, &settings, reporter, |module, machine, finished| {
+                let facts = Facts::new(&module, link.script_texts());
+                if isa != Isa::X86 {
+                    return Ok((module.emit_assembly(machine)?, facts, finished));
+                }
+                let ir = module.print();
+                drop(module);
+                // Some of LLVM's options make it look across functions.
+                let whole =
+                    pieces::generate(ir, &settings, link.profile.llvm_arguments.is_empty())?;
+                whole
+                    .warnings
+                    .iter()
+                    .for_each(|warning| reporter.warn(warning));
+                Ok((whole.text, facts, finished))
+            })?;
+        self.dump("generated.s", || text.clone())?;
+        reporter.phase("machine", || {
+            self.rewrite(&text, isa, &facts, finished, reporter)
+        })
+    }
+
+    fn compile<T>(
+        &self,
+        ir: Cow<'_, str>,
+        settings: &TargetSettings,
+        reporter: &Reporter<'_>,
+        emit: impl FnOnce(Module<'_>, &Machine, Finished) -> Result<T>,
+    ) -> Result<T> {
+        let compiled = reporter.phase("generate", || {
+            measure::compile(&ir, settings, |mut module, machine| {
+                let finished = self.finish(&mut module, machine, reporter)?;
+                emit(module, machine, finished)
+            })
+        })?;
+        compiled
+            .warnings
+            .iter()
+            .for_each(|warning| reporter.warn(warning));
+        Ok(compiled.output)
+    }
+
+    /// With all that was decided before code generation.
+    fn generated(&self, object: Vec<u8>, finished: Finished) -> Generated {
+        let (shared, decisions) = (self.shared)
+            .map(|it| (it.shared.clone(), it.decisions.clone()))
+            .unwrap_or_default();
+        let passes = [self.optimised.credits.clone(), finished.credits].concat();
+        Generated {
+            object,
+            shared,
+            decisions: Decisions {
+                passes,
+                ..decisions
+            },
+        }
+    }
+
+    fn source_map(&self) -> Cow<'_, SourceMap> {
+        (self.shared).map_or_else(Cow::default, |shared| Cow::Borrowed(&shared.source_map))
+    }
+
+    fn dump(&self, name: &str, contents: impl FnOnce() -> String) -> Result<()> {
+        (self.link.scratch).dump(&format!("{}{name}", self.prefix), contents)
+    }
+}

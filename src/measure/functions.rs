@@ -1,0 +1,148 @@
+//! What each function of an object costs, in bytes and in stack.
+
+use gimli::{EndianSlice, LittleEndian, leb128};
+use object::{
+    BinaryFormat, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionIndex,
+    SectionKind,
+};
+use rustc_hash::FxHashMap;
+
+use super::size;
+use crate::error::{Error, Result};
+use crate::target::Target;
+
+/// A frame description's entry in `.eh_frame_hdr`.
+const SEARCH_ENTRY: u64 = 8;
+/// A WebAssembly function's length and type.
+const WASM_ENTRY: u64 = 3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// Of code, jump tables and unwind info, where the function has a section of its own.
+    pub bytes: u64,
+    /// The bytes of its stack frame, or of the largest in its section. WebAssembly tells none.
+    pub frame: u64,
+}
+
+/// The cost of each of `symbols`, in an object that was compiled with [measurable](super::measurable) settings.
+pub fn costs(object: &[u8], symbols: &[String], target: Target) -> Result<Vec<Cost>> {
+    read(object, symbols, target)
+        .map_err(|error| Error::Internal(format!("unreadable object: {error}")))
+}
+
+/// The section that a relocation points into.
+pub fn section_of(file: &object::File<'_>, relocation: &Relocation) -> Option<SectionIndex> {
+    let RelocationTarget::Symbol(symbol) = relocation.target() else {
+        return None;
+    };
+    file.symbol_by_index(symbol).ok()?.section_index()
+}
+
+fn read(
+    object: &[u8],
+    symbols: &[String],
+    target: Target,
+) -> Result<Vec<Cost>, Box<dyn std::error::Error>> {
+    let file = object::File::parse(object)?;
+    let numbers: FxHashMap<&str, usize> = symbols.iter().map(String::as_str).zip(0..).collect();
+    // A section's name ends with its function's.
+    let owner = |name: &str| {
+        let mut endings = std::iter::successors(Some(name), |rest| Some(rest.split_once('.')?.1));
+        endings.find_map(|ending| numbers.get(ending).copied())
+    };
+    let mut residents: FxHashMap<SectionIndex, Vec<usize>> = FxHashMap::default();
+    for symbol in file.symbols() {
+        if let Some((section, &number)) = symbol.section_index().zip(numbers.get(symbol.name()?)) {
+            residents.entry(section).or_default().push(number);
+        }
+    }
+    let mut costs = vec![Cost::default(); symbols.len()];
+    for section in file.sections() {
+        let name = section.name()?;
+        if name == ".eh_frame" {
+            for (offset, relocation) in section.relocations() {
+                let Some(code) = section_of(&file, &relocation) else {
+                    continue;
+                };
+                let code = file.section_by_index(code)?.name()?;
+                // The start address follows the entry's length and its link to the common part.
+                let length = section
+                    .data_range(offset.wrapping_sub(8), 4)?
+                    .and_then(|length| length.try_into().ok());
+                if let (Some(number), Some(length)) =
+                    (owner(code).filter(|_| code.starts_with(".text")), length)
+                {
+                    costs[number].bytes += u64::from(u32::from_le_bytes(length)) + 4 + SEARCH_ENTRY;
+                }
+            }
+        } else if name == ".stack_sizes" {
+            for (offset, relocation) in section.relocations() {
+                let at = offset as usize + target.pointer_bits() as usize / 8;
+                let frame = leb128::read::unsigned(&mut EndianSlice::new(
+                    &section.data()?[at..],
+                    LittleEndian,
+                ))?;
+                for &number in section_of(&file, &relocation)
+                    .and_then(|it| residents.get(&it))
+                    .into_iter()
+                    .flatten()
+                {
+                    costs[number].frame = costs[number]
+                        .frame
+                        .max(frame + target.costs().return_address);
+                }
+            }
+        } else if let Some(number) = owner(name).filter(|_| size::is_linked(&section)) {
+            // Padding takes half an alignment on average.
+            costs[number].bytes +=
+                size::relaxed_size(&file, &section) + section.align().saturating_sub(2) / 2;
+        } else if file.format() == BinaryFormat::Wasm && section.kind() == SectionKind::Text {
+            let mut relocated: Vec<u64> = section.relocations().map(|(at, _)| at).collect();
+            relocated.sort_unstable();
+            let before = |offset: u64| relocated.partition_point(|&at| at < offset) as u64;
+            for symbol in file
+                .symbols()
+                .filter(|it| it.section_index() == Some(section.index()))
+            {
+                if let Some(number) = owner(symbol.name()?) {
+                    let padded =
+                        before(symbol.address() + symbol.size()) - before(symbol.address());
+                    costs[number].bytes += symbol.size() - size::WASM_PADDING * padded + WASM_ENTRY;
+                }
+            }
+        }
+    }
+    Ok(costs)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::TargetSettings;
+    use crate::measure::trials;
+
+    #[test]
+    fn a_trial_tells_its_bytes_and_its_frame() {
+        let ir = "declare void @use(ptr)
+            define void @outline.trial0() nounwind { ret void }
+            define void @outline.trial1() nounwind { %a = alloca [1000 x i8]
+              call void @use(ptr %a) call void @use(ptr %a) ret void }";
+        for name in [
+            "thumbv6m-none-eabi",
+            "riscv32imac-unknown-none-elf",
+            "x86_64-unknown-linux-gnu",
+        ] {
+            let settings = TargetSettings::for_tests(name);
+            let (costs, _) = trials(&[&[(), ()]], &settings, |_| ir.into(), |_, _| Ok(())).unwrap();
+            assert!(
+                0 < costs[0].bytes && costs[0].bytes + 12 < costs[1].bytes,
+                "{name}: {costs:?}"
+            );
+            assert_eq!(
+                costs[0].frame,
+                settings.target.costs().return_address,
+                "{name}"
+            );
+            assert!((1000..1040).contains(&costs[1].frame), "{name}: {costs:?}");
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Which functions a pass may edit.
+
+use crate::llvm::{Global, Module, Value};
+
+/// The definitions that may be edited: not those that a `link_section` places, perhaps in RAM.
+pub fn ordinary_functions<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Global<'m>> {
+    module.globals().filter(|&global| is_ordinary(global))
+}
+
+pub fn is_ordinary(function: Global<'_>) -> bool {
+    function.is_function()
+        && function.is_definition()
+        && !function.has_section()
+        && !function.has_attribute("optnone")
+        && !function.has_attribute("naked")
+}
+
+/// The calls that are sure to be calls in machine code.
+pub fn real_calls(function: Global<'_>) -> usize {
+    let is_real = |call: &Value<'_>| match call.callee() {
+        Some(callee) => !callee.name().starts_with("llvm."),
+        None => call.is_indirect_call(),
+    };
+    function.calls().filter(is_real).count()
+}

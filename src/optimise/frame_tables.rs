@@ -1,0 +1,45 @@
+//! Keeps the description of each frame out of flash, in a RISC-V program that never reads it.
+
+use super::{Pass, Switch};
+use crate::llvm::Module;
+use crate::target::Arch;
+
+pub const PASS: Pass = Pass {
+    name: "frame-tables",
+    applies: |link| {
+        // The link that takes a library may have an unwinder.
+        link.target().arch == Arch::RiscV32
+            && !link.profile.unwind_tables
+            && !link.request.static_library
+    },
+    switch: Switch::Name,
+    run: |program| {
+        keep_tables_out_of_flash(program.module, program.link.script_texts());
+        Ok(())
+    },
+};
+
+/// For bare RISC-V built without unwind tables. `core` asks for them all the same, and one such
+/// function makes LLVM write every frame's debug info to `.eh_frame`, which is flashed. Without any
+/// it goes to `.debug_frame`.
+///
+/// The tables stay if the program may read them: it has an unwinder, or a linker script gives their
+/// place a symbol.
+pub(crate) fn keep_tables_out_of_flash<'s>(
+    module: &Module<'_>,
+    scripts: impl Iterator<Item = &'s str>,
+) {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "._".contains(c);
+    let mut words = scripts.flat_map(|script| script.split(move |c| !is_in_name(c)));
+    let is_read = words
+        .any(|word| !word.starts_with('.') && word.to_lowercase().contains("eh_frame"))
+        || module
+            .globals()
+            .any(|global| global.name().starts_with("_Unwind_"));
+    if !is_read {
+        let functions = module
+            .functions()
+            .filter(|function| function.has_attribute("nounwind"));
+        functions.for_each(|function| function.remove_attribute("uwtable"));
+    }
+}

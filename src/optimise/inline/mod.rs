@@ -1,0 +1,86 @@
+//! Chooses what to inline by the bytes that come out.
+//!
+//! Each round estimates every edge of the call graph, compiles trials of those where the decision
+//! is close, and inlines the set that leaves the fewest bytes reachable.
+
+mod apply;
+mod choose;
+mod cycles;
+mod estimate;
+mod legal;
+mod memory;
+mod program;
+mod round;
+mod spend;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use memory::Memory;
+use program::Program;
+use round::Round;
+
+use super::{Pass, Switch};
+use crate::error::Result;
+use crate::llvm::{Machine, Module};
+
+pub const PASS: Pass = Pass {
+    name: "inline",
+    applies: |link| link.opt_level().is_for_size(),
+    switch: Switch::Key(|options| options.inlining_effort > 0),
+    run: |program| {
+        run(
+            program.module,
+            program.machine,
+            program.link.options().inlining_effort,
+        )
+    },
+};
+
+/// What LLVM does to a function after inlining, in trials and in the program alike.
+const SIMPLIFY: &str = "sroa,early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,\
+    instcombine<no-verify-fixpoint>,memcpyopt,sroa,gvn,dse,constraint-elimination,correlated-propagation,adce,\
+    simplifycfg<switch-range-to-icmp;hoist-common-insts;sink-common-insts>,\
+    instcombine<no-verify-fixpoint>,tailcallelim";
+
+/// A round inlines one level of calls. The first gains most, and gets most trials. Great effort adds
+/// up to four more rounds.
+const ROUNDS: usize = 3;
+
+/// A program counts as this many instructions larger, since every build has some fixed time.
+const ALLOWANCE: usize = 12_000;
+/// Of the instructions past these, a quarter count, and one time less. Trials go to the closest
+/// decisions first, and a large program has enough of those to gain most of what all would give.
+const COUNTED_IN_FULL: usize = 30_000;
+
+/// `effort` is how many times the program's instructions may be compiled in trials.
+fn run(module: &mut Module<'_>, machine: &Machine, effort: usize) -> Result<()> {
+    let target = machine.settings();
+    let (mut memory, mut budget) = (Memory::default(), None);
+    for rounds_left in (1..=ROUNDS + effort.min(32) / 8).rev() {
+        let program = Program::read(module, target)?;
+        let budget = budget.get_or_insert_with(|| {
+            let functions = 0..program.module.functions.len();
+            let whole: usize = functions.map(|id| spend::work(&program, id)).sum();
+            let rest = whole.saturating_sub(COUNTED_IN_FULL);
+            let counted = whole - rest + rest / 4 + ALLOWANCE;
+            counted.saturating_mul(effort).saturating_sub(rest / 4)
+        });
+        let mut round = Round::new(&program, &mut memory);
+        let (sets, spent) = spend::search(&mut round, target, *budget / (rounds_left + 1) * 2)?;
+        *budget -= spent;
+        if sets.is_empty() {
+            break;
+        }
+        let edges = sets.iter().flatten().map(|&index| &round.edges[index]);
+        let edges: Vec<_> = edges.map(|edge| (edge.caller, edge.callee)).collect();
+        let changed = apply::apply(module, machine, &edges)?;
+        let outcomes = sets.iter().filter_map(|set| {
+            let caller = round.caller(set);
+            (changed.contains(&caller)).then(|| (program.name(caller), round.measured.remove(set)))
+        });
+        let outcomes = outcomes.collect();
+        memory.update(outcomes);
+    }
+    Ok(())
+}

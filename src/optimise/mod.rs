@@ -1,0 +1,58 @@
+//! The passes over the whole program, in order. `docs/optimisation.md` says what each is worth.
+//!
+//! To add one, write a file with a [`Pass`], and put it in a list here.
+
+mod bindgen_descriptors;
+mod cold_paths;
+mod describe_frames;
+mod editable;
+mod equal_functions;
+mod excluded_callees;
+mod field_addresses;
+mod frame_pointers;
+mod frame_tables;
+mod inline;
+mod landing_pads;
+mod literal_pools;
+mod llvm_pipelines;
+mod panic_locations;
+mod pass;
+mod save_restore;
+#[cfg(test)]
+mod tests;
+
+use editable::{is_ordinary, ordinary_functions, real_calls};
+pub use pass::{Optimised, before_generating, before_sharing};
+use pass::{Pass, Program, Switch};
+
+/// What rustc's fat LTO does at the profile's level, and more where size matters.
+const BEFORE_SHARING: &[Pass] = &[
+    landing_pads::PASS,
+    frame_tables::PASS,
+    equal_functions::PASS,
+    cold_paths::PASS,
+    llvm_pipelines::LINK_TIME,
+    // These two change what a function costs, so they come before the trials.
+    save_restore::PASS,
+    frame_pointers::ADD_BEFORE_TRIALS,
+    inline::PASS,
+    llvm_pipelines::SIMPLIFY,
+    // No more code will die, which matters since its table of files keeps every name alive.
+    panic_locations::PASS,
+    // After all inlining, which moves assembly.
+    frame_pointers::ADD,
+    frame_pointers::OMIT,
+    // It overlooks some flags, which any later simplifying would act on.
+    llvm_pipelines::MERGE_FUNCTIONS,
+    // After all inlining, which their marks would hinder.
+    bindgen_descriptors::PASS,
+    excluded_callees::PASS,
+    llvm_pipelines::DEAD_CODE,
+];
+
+/// The edits that any later pass would undo or make unsafe. Only code generation may follow.
+const BEFORE_GENERATING: &[Pass] = &[
+    field_addresses::PASS,
+    literal_pools::PASS,
+    describe_frames::PASS,
+];

@@ -1,0 +1,166 @@
+//! Runs a list of passes. Each is switched, timed, counted by `rewrite-limit` and credited here.
+
+use indexmap::IndexSet;
+
+use super::{BEFORE_GENERATING, BEFORE_SHARING};
+use crate::error::{Error, Result};
+use crate::llvm::{Global, Machine, Module};
+use crate::records::PassCredit;
+use crate::request::{Budget, Link, Options, Reporter};
+
+pub struct Pass {
+    /// In the timings, the report and `skip-passes`.
+    pub name: &'static str,
+    /// Whether it has anything to do for this target and profile.
+    pub applies: fn(&Link<'_>) -> bool,
+    pub switch: Switch,
+    pub run: fn(&mut Program<'_, '_>) -> Result<()>,
+}
+
+/// How a user turns a pass off.
+pub enum Switch {
+    /// A right build needs it, so it is not counted or credited either.
+    None,
+    /// By its name in `skip-passes`.
+    Name,
+    /// Likewise, or by a key of its own.
+    Key(fn(&Options) -> bool),
+}
+
+/// What a pass works on.
+pub struct Program<'a, 'c> {
+    pub module: &'a mut Module<'c>,
+    pub machine: &'a Machine,
+    pub link: &'a Link<'a>,
+    /// Objects that the module has come to need.
+    pub native: Vec<Vec<u8>>,
+}
+
+/// The program as it stands before any sharing.
+pub struct Optimised {
+    pub ir: String,
+    /// Objects to link beside its own.
+    pub native: Vec<Vec<u8>>,
+    pub credits: Vec<PassCredit>,
+    pub budget: Budget,
+}
+
+pub fn before_sharing(
+    mut module: Module<'_>,
+    link: &Link<'_>,
+    reporter: &Reporter<'_>,
+) -> Result<Optimised> {
+    check_names(&link.options().skip_passes)?;
+    let (machine, mut budget) = (link.settings().machine()?, Budget::of(link.options()));
+    let mut program = Program {
+        module: &mut module,
+        machine: &machine,
+        link,
+        native: Vec::new(),
+    };
+    let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
+    let (native, ir) = (program.native, module.print());
+    let warnings = module.context().take_warnings();
+    warnings
+        .into_iter()
+        .for_each(|warning| reporter.warn(warning));
+    link.scratch.dump("optimised.ll", || ir.clone())?;
+    Ok(Optimised {
+        ir,
+        native,
+        credits,
+        budget,
+    })
+}
+
+pub fn before_generating(
+    module: &mut Module<'_>,
+    machine: &Machine,
+    link: &Link<'_>,
+    budget: &mut Budget,
+    reporter: &Reporter<'_>,
+) -> Result<Vec<PassCredit>> {
+    let mut program = Program {
+        module,
+        machine,
+        link,
+        native: Vec::new(),
+    };
+    let credits = run(BEFORE_GENERATING, &mut program, budget, reporter)?;
+    assert!(
+        program.native.is_empty(),
+        "only a pass before sharing may add objects"
+    );
+    Ok(credits)
+}
+
+fn run(
+    passes: &[Pass],
+    program: &mut Program<'_, '_>,
+    budget: &mut Budget,
+    reporter: &Reporter<'_>,
+) -> Result<Vec<PassCredit>> {
+    let (link, mut credits) = (program.link, Vec::new());
+    for pass in passes
+        .iter()
+        .filter(|pass| (pass.applies)(link) && pass.is_on(link.options()))
+    {
+        if !pass.has_switch() {
+            reporter.phase(pass.name, || (pass.run)(program))?;
+        } else if budget.take() {
+            credits.push(reporter.phase(pass.name, || pass.run_for_credit(program))?);
+        } else {
+            reporter.skip(format!("the pass `{}` (`rewrite-limit`)", pass.name));
+        }
+    }
+    Ok(credits)
+}
+
+impl Pass {
+    fn has_switch(&self) -> bool {
+        !matches!(self.switch, Switch::None)
+    }
+
+    fn is_on(&self, options: &Options) -> bool {
+        let is_skipped = options.skip_passes.iter().any(|name| name == self.name);
+        match self.switch {
+            Switch::None => true,
+            Switch::Name => !is_skipped,
+            Switch::Key(is_on) => !is_skipped && is_on(options),
+        }
+    }
+
+    fn run_for_credit(&self, program: &mut Program<'_, '_>) -> Result<PassCredit> {
+        let (instructions, data_bytes) = amounts(program.module);
+        (self.run)(program)?;
+        let after = amounts(program.module);
+        Ok(PassCredit {
+            name: self.name.to_owned(),
+            removed_instructions: instructions - after.0,
+            removed_data_bytes: data_bytes - after.1,
+        })
+    }
+}
+
+/// The module's instructions, and its bytes of data.
+fn amounts(module: &Module<'_>) -> (i64, i64) {
+    let blocks = module.functions().flat_map(Global::blocks);
+    let instructions: usize = blocks.map(|block| block.len()).sum();
+    let data_bytes: u64 = module.globals().filter_map(Global::variable_bytes).sum();
+    (instructions as i64, data_bytes as i64)
+}
+
+fn check_names(skipped: &[String]) -> Result<()> {
+    let passes = BEFORE_SHARING.iter().chain(BEFORE_GENERATING);
+    let names: IndexSet<_> = passes
+        .filter(|pass| pass.has_switch())
+        .map(|pass| pass.name)
+        .collect();
+    match skipped.iter().find(|name| !names.contains(name.as_str())) {
+        Some(name) => Err(Error::Unsupported(format!(
+            "`{name}` in `skip-passes` is not a pass that can be skipped. Those are: {}",
+            Vec::from_iter(names).join(", ")
+        ))),
+        None => Ok(()),
+    }
+}

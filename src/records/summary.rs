@@ -1,0 +1,98 @@
+//! What a link tells its caller, while it runs and when it is done.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::decisions::Decisions;
+
+/// The result of a link.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Summary {
+    /// The file that the linker wrote.
+    pub artifact: PathBuf,
+    /// The bytes of the artifact that are loaded or flashed: code, constants and initial data.
+    /// For a static library, those of its Rust code.
+    pub loaded_bytes: u64,
+    /// In a link that is only to be [measured](crate::Purpose), the bytes by which it overflows.
+    #[serde(default)]
+    pub overflow_bytes: Option<u64>,
+    /// What was shared.
+    pub shared: Shared,
+    /// The phases, in order.
+    pub phases: Vec<PhaseTime>,
+    /// Work that was not tried because the program is past a limit, in words for the user.
+    #[serde(default)]
+    pub skipped: Vec<String>,
+    /// What sharing does to the stack, if the options ask.
+    #[serde(default)]
+    pub stack: Option<StackReport>,
+    /// What [`Report::of`](crate::Report::of) needs to tell of sharing.
+    #[serde(default)]
+    pub decisions: Decisions,
+}
+
+/// Counts of shared code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", default)]
+#[non_exhaustive]
+pub struct Shared {
+    /// New functions that hold shared code.
+    pub functions: u64,
+    /// Places that now use one of them.
+    pub sites: u64,
+    /// Functions that were merged into another.
+    pub merged_functions: u64,
+}
+
+/// What sharing does to the stack. Calls through pointers are not followed, and a recursion counts once.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct StackReport {
+    /// The entry point whose deepest chain of calls grew most, if any grew. An entry point is a
+    /// function that is exported or whose address is taken, such as `main` or a handler.
+    pub depth: Option<Growth>,
+    /// The functions whose own frame grew, with the greatest growth first.
+    pub frames: Vec<Growth>,
+}
+
+/// Bytes of stack without sharing, and with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Growth {
+    /// The demangled name.
+    pub function: String,
+    /// Without sharing.
+    pub before: u64,
+    /// With sharing.
+    pub after: u64,
+}
+
+/// The time and memory that one phase took.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PhaseTime {
+    /// The name that [`Event::Phase`] gave.
+    pub name: String,
+    /// Wall-clock time.
+    pub seconds: f64,
+    /// The most memory that the link has held by the end of this phase, if the system tells.
+    #[serde(default, rename = "peak-bytes")]
+    pub peak_bytes: Option<u64>,
+}
+
+/// News from a running link.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A phase begins. Its name is in lower case, such as `optimise`.
+    Phase(String),
+    /// The current phase has done `done` of `total` steps.
+    Progress { done: u64, total: u64 },
+    /// Something that the user should read.
+    Warning(String),
+}

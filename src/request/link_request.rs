@@ -1,0 +1,82 @@
+//! The description of one link.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Options;
+use super::saved::Surroundings;
+use crate::llvm::Llvm;
+
+/// Everything that one link needs. Relative paths start at the process's working directory.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct LinkRequest {
+    /// The linker that rustc would have run: a path, or a name to find in `PATH`.
+    pub linker: PathBuf,
+    /// The arguments that rustc gave the linker, without the program. `@file` is expanded.
+    pub linker_args: Vec<String>,
+    /// The target's name, as given to `--target`.
+    pub target: String,
+    /// The compiler of the build.
+    pub rustc: PathBuf,
+    /// Its arguments for the crate being linked, without the program. They decide how code is
+    /// optimised and generated. `@file` is expanded.
+    pub rustc_args: Vec<String>,
+    /// The compiler's sysroot.
+    pub sysroot: PathBuf,
+    /// The compiler's LLVM.
+    pub llvm: Llvm,
+    /// The user's settings.
+    pub options: Options,
+    /// Write a static library, and run no linker. The arguments are then `-o`, the output, and the
+    /// archive that rustc made of a `staticlib`.
+    #[serde(default)]
+    pub static_library: bool,
+    /// What the program is for.
+    #[serde(default)]
+    pub purpose: Purpose,
+    /// Present in a saved link.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) surroundings: Option<Surroundings>,
+}
+
+/// What a link is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To run.
+    #[default]
+    Use,
+    /// Only to be measured: if it overflows a memory region, it is linked for longer regions.
+    Measure,
+    /// Likewise, but the inputs are a stock build's, and go to the linker as they are.
+    MeasureStock,
+}
+
+impl LinkRequest {
+    /// A request with no arguments and default options: set those fields next.
+    pub fn new(
+        linker: impl Into<PathBuf>,
+        target: impl Into<String>,
+        rustc: impl Into<PathBuf>,
+        sysroot: impl Into<PathBuf>,
+        llvm: Llvm,
+    ) -> Self {
+        Self {
+            linker: linker.into(),
+            linker_args: Vec::new(),
+            target: target.into(),
+            rustc: rustc.into(),
+            rustc_args: Vec::new(),
+            sysroot: sysroot.into(),
+            llvm,
+            options: Options::default(),
+            static_library: false,
+            purpose: Purpose::Use,
+            surroundings: None,
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What a link is asked to do: the request, its options, and what follows from its command lines.
+
+mod budget;
+mod command;
+mod link_request;
+mod options;
+mod profile;
+mod reporter;
+mod rustc_arguments;
+mod saved;
+mod scratch;
+pub(crate) mod scripts;
+
+pub(crate) use budget::Budget;
+pub(crate) use command::{LinkerCommand, response_file};
+pub use link_request::{LinkRequest, Purpose};
+pub(crate) use options::Exclude;
+pub use options::{Options, Preset};
+pub(crate) use profile::Profile;
+pub(crate) use reporter::Reporter;
+pub use rustc_arguments::RustcArguments;
+use rustc_arguments::RustcFlags;
+pub(crate) use scratch::Scratch;
+use scripts::Script;
+use scripts::rules::Rules;
+
+use crate::error::{Error, Result};
+use crate::llvm::{self, OptLevel, TargetSettings};
+use crate::target::Target;
+
+/// What every stage of a link can see, on any thread.
+pub(crate) struct Link<'a> {
+    pub(crate) request: &'a LinkRequest,
+    pub(crate) command: &'a LinkerCommand,
+    pub(crate) profile: Profile,
+    pub(crate) scripts: Vec<Script>,
+    pub(crate) rules: Rules,
+    pub(crate) scratch: Scratch,
+}
+
+impl<'a> Link<'a> {
+    /// Also loads LLVM, and sets it up.
+    pub(crate) fn prepare(
+        request: &'a LinkRequest,
+        command: &'a LinkerCommand,
+        reporter: &Reporter<'_>,
+    ) -> Result<Self> {
+        let Some(target) = Target::supported(&request.target) else {
+            return Err(Error::Unsupported(format!(
+                "the target `{}` is not supported",
+                request.target
+            )));
+        };
+        request.llvm.load()?;
+        let flags = RustcFlags::parse(&request.rustc_args)?;
+        let is_wasm = target.is_wasm();
+        if is_wasm && request.options.stack.is_measured() {
+            let problem = "`stack.report` and `stack.limit` are not supported for WebAssembly";
+            return Err(Error::Unsupported(problem.to_owned()));
+        }
+        let mut arguments = flags.llvm_arguments();
+        // As in rustc: LLVM cannot write that section for WebAssembly.
+        arguments.extend(is_wasm.then(|| "-generate-arange-section=false".to_owned()));
+        llvm::set_arguments(&arguments)?;
+        for argument in flags.unreachable_llvm_arguments() {
+            reporter.warn(format!(
+                "`-C llvm-args={argument}` has no effect: LLVM's C API cannot pass it to the code \
+                 generator"
+            ));
+        }
+        // A program that has set up its own threads keeps them.
+        let _ = rayon::ThreadPoolBuilder::new()
+            .stack_size(llvm::STACK_BYTES)
+            .build_global();
+        let mut profile = Profile::new(&request.probe(&flags)?, &flags)?;
+        profile.merge_functions &= !request.options.exact_backtraces;
+        // A fault in the settings is told before any work.
+        profile.settings.machine()?;
+        let scratch = Scratch::create(&command.output()?, profile.save_temps)?;
+        let scripts = scripts::find(command, request.directory());
+        Ok(Self {
+            request,
+            command,
+            profile,
+            rules: Rules::of(&scripts, request.static_library),
+            scripts,
+            scratch,
+        })
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.request.options
+    }
+
+    pub(crate) fn settings(&self) -> &TargetSettings {
+        &self.profile.settings
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        self.settings().target
+    }
+
+    pub(crate) fn opt_level(&self) -> OptLevel {
+        self.settings().opt_level
+    }
+
+    pub(crate) fn script_texts(&self) -> impl Iterator<Item = &str> {
+        self.scripts.iter().map(|script| &*script.text)
+    }
+}

@@ -1,0 +1,191 @@
+//! What the user can choose, as plain data.
+
+mod file;
+mod layers;
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub use layers::OptionsError;
+
+const DEFAULTS: &str = include_str!("../../../config/default.toml");
+
+/// The settings of one link.
+///
+/// Within [`Options::layered`], lay each source over the preset, weakest first:
+/// [`apply_file`](Self::apply_file), [`apply_environment`](Self::apply_environment),
+/// [`set`](Self::set).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Options {
+    /// The preset that gives each key that is not set. See [`Options::layered`].
+    pub preset: Preset,
+    /// Merge and outline similar code. When false, the rest of the pipeline still runs.
+    pub sharing: bool,
+    /// The most rounds of sharing.
+    pub rounds: usize,
+    /// What run time is worth against bytes when sharing, in percent of the usual.
+    pub time_price: NonZeroU32,
+    /// How many times over the program may be compiled to choose what to inline; 0 leaves it to LLVM.
+    pub inlining_effort: usize,
+    /// Sharing runs no trials in a program of more IR instructions than this.
+    pub trial_limit: usize,
+    /// Fold equal functions before the link-time passes. At opt-level `s` or `z`, also optimise for
+    /// size again after them.
+    pub simplify: bool,
+    /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
+    pub pack_locations: bool,
+    /// Passes that do not run, by the names that `cargo outline report` lists.
+    #[serde(default)]
+    pub skip_passes: Vec<String>,
+    /// Keep a frame and a name for each function that was called, at some cost in bytes and stack.
+    #[serde(default)]
+    pub exact_backtraces: bool,
+    /// Crates that rustc compiles to machine code as in a stock build, and that are left alone.
+    pub native_crates: Vec<String>,
+    /// For testing: share all that is legal, whether or not it pays, and fail on any fallback or
+    /// on a rewrite that the checker refuses.
+    pub share_everything: bool,
+    /// Stop after this many rewrites, to bisect a fault down to one. A pass counts as one.
+    pub rewrite_limit: Option<usize>,
+    /// The LLVM library to load instead of the toolchain's.
+    pub llvm: Option<PathBuf>,
+    /// `cargo outline build` fails if a program takes more bytes of flash than this.
+    #[serde(default, deserialize_with = "bytes")]
+    #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
+    pub budget: Option<u64>,
+    /// Which techniques may be used.
+    pub techniques: Techniques,
+    /// Savings that have a price, and that no preset turns on.
+    pub trade_offs: TradeOffs,
+    /// Code that is not shared.
+    #[serde(default)]
+    pub exclude: Exclude,
+    /// The stack that sharing may add.
+    #[serde(default)]
+    pub stack: StackOptions,
+}
+
+/// Functions that keep the instructions of a build without sharing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Exclude {
+    /// Those whose path starts with one of these crates.
+    pub crates: Vec<String>,
+    /// Those whose path or symbol matches one of these patterns, in which `*` stands for anything.
+    pub functions: Vec<String>,
+    /// Those whose section matches one of these patterns, as in a linker script.
+    pub sections: Vec<String>,
+    /// Also all that they call by name, but for the start of a panic.
+    pub callees: bool,
+}
+
+/// Whether to measure the stack that sharing adds, and how much it may.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StackOptions {
+    /// Put a [`StackReport`](crate::StackReport) in the summary.
+    pub report: bool,
+    /// The most bytes that sharing may add to the deepest chain of calls from any entry point.
+    pub limit: Option<u64>,
+}
+
+impl StackOptions {
+    pub(crate) fn is_measured(self) -> bool {
+        self.report || self.limit.is_some()
+    }
+}
+
+/// A balance of size and build time. Each has a file in `config/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Preset {
+    /// The quickest build.
+    Fast,
+    /// Most of the saving.
+    Default,
+    /// The smallest program.
+    Max,
+}
+
+/// A switch for each technique, to measure its worth or to avoid it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Techniques {
+    /// Merge whole functions that differ only in operands.
+    pub functions: bool,
+    /// Merge functions that differ in some instructions, by aligning their bodies.
+    pub alignment: bool,
+    /// Outline repeated regions of functions.
+    pub regions: bool,
+    /// Let a region span several basic blocks.
+    pub branches: bool,
+    /// Match regions whose independent instructions stand in another order.
+    pub reordering: bool,
+    /// Compile alternatives, and keep the one with the fewest bytes.
+    pub trials: bool,
+    /// Share repeats that appear only in machine code.
+    pub machine: bool,
+}
+
+/// Savings that give something up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TradeOffs {
+    /// Drop frame pointers on Arm and RISC-V. A backtrace then needs unwind info.
+    pub omit_frame_pointers: bool,
+    /// On Linux, have the linker pack relative relocations. The program then needs glibc 2.36 or
+    /// musl 1.2.4.
+    pub pack_relocations: bool,
+}
+
+/// A number of bytes, or one with a unit, such as "64KiB".
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "expected a size, such as 65536 or \"64KiB\"")]
+enum Bytes {
+    Number(u64),
+    Text(
+        #[serde(deserialize_with = "with_unit")]
+        #[cfg_attr(test, schemars(with = "String"))]
+        u64,
+    ),
+}
+
+fn bytes<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>, D::Error> {
+    Ok(Option::deserialize(source)?.map(|(Bytes::Number(bytes) | Bytes::Text(bytes))| bytes))
+}
+
+/// As in linker scripts and data sheets, `K` and `KB` mean 1,024.
+fn with_unit<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
+    let parser = parse_size::Config::new().with_binary();
+    parser
+        .parse_size(String::deserialize(source)?)
+        .map_err(serde::de::Error::custom)
+}
+
+impl Options {
+    pub(crate) fn time_weight(&self) -> f32 {
+        self.time_price.get() as f32 / 100.0
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        toml::from_str(DEFAULTS).expect("the default preset sets every required key")
+    }
+}
