@@ -50,7 +50,7 @@ const PARTS: Layers = &[
     ("share/rewrite", "ir analysis graph names records share::find share::plan share::rewrite"),
     ("asm/check", "asm::check asm::isa::Isa asm::Isa"),
     ("asm/isa", "target asm::isa"),
-    ("asm/listing", "error llvm request analysis graph marks target asm::isa asm::listing asm::Assemble"),
+    ("asm/listing", "error llvm request analysis graph marks names target asm::isa asm::listing asm::Assemble"),
     ("asm/tidy", "request asm::isa asm::listing asm::tidy asm::print asm::Goal asm::Job"),
 ];
 
