@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
+use crate::records::Summary;
+
 /// Why LLVM could not be used or a link failed. The message is complete: it includes the cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -14,6 +16,21 @@ pub enum Error {
     /// The target, or a compiler flag, cannot be handled.
     #[error("{0}")]
     Unsupported(String),
+    /// The build asks for something that only rustc's own code generation can do.
+    /// [`link`](crate::link) then ships the stock image, with a note.
+    #[error("{0}")]
+    NeedsStock(String),
+    /// The program does not fit its memory.
+    #[error("{}", overflow_message(*bytes, *stock_bytes))]
+    #[non_exhaustive]
+    Overflow {
+        /// By how much.
+        bytes: u64,
+        /// By how much the stock build does not fit.
+        stock_bytes: u64,
+        /// The program, linked for longer regions. It must not be flashed.
+        oversized: Box<Summary>,
+    },
     /// An input of the link is damaged or is not what it should be.
     #[error("cannot use `{name}`: {reason}")]
     #[non_exhaustive]
@@ -40,9 +57,18 @@ pub enum Error {
         program: PathBuf,
         status: ExitStatus,
     },
+    /// The link would have fallen back, which the option `strict` forbids.
+    #[error("`strict` is set, and {0}")]
+    Strict(String),
     /// A stage of this library met a state that it should never reach.
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+fn overflow_message(bytes: u64, stock_bytes: u64) -> String {
+    format!(
+        "the program overflows its memory by {bytes} bytes; the stock build does by {stock_bytes}"
+    )
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

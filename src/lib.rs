@@ -15,6 +15,8 @@ mod emit;
 mod error;
 mod gather;
 mod graph;
+#[allow(dead_code)]
+mod image;
 mod inspect;
 mod ir;
 #[allow(unsafe_code)]
@@ -33,6 +35,8 @@ mod stack;
 #[cfg(test)]
 mod synthetic;
 mod target;
+#[allow(dead_code)]
+mod verify;
 mod work;
 
 pub use error::Error;
@@ -40,6 +44,9 @@ pub use inspect::locate::{SourceFrame, StackEntry, locate};
 pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGroup, SourceSite};
 pub use llvm::Llvm;
 pub use pipeline::link;
-pub use records::{Decisions, Event, GroupKind, Growth, PassCredit, Reason, StackReport, Summary};
-pub use request::{LinkRequest, Options, Preset, Purpose, RustcArguments};
+pub use records::{
+    Decisions, Event, GroupKind, Growth, PassCredit, Reason, StackReport, Stock, StockShipped,
+    Summary,
+};
+pub use request::{Bitcode, LinkRequest, Options, Preset, Purpose, RustcArguments};
 pub use target::Target;

@@ -70,6 +70,9 @@ fn run(request: &LinkRequest, command: &LinkerCommand, reporter: &Reporter<'_>) 
         false => emit::run_linker(link, &inputs, &native, object),
     })?;
 
+    if let Some(loss) = reporter.first_loss().filter(|_| request.options.strict) {
+        return Err(Error::Strict(loss));
+    }
     let stack = stack.filter(|_| generated.shared != Shared::default());
     Ok(Summary {
         loaded_bytes: size::linked_bytes(object)?,

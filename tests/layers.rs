@@ -12,6 +12,8 @@ const PLAIN: &str = "error graph names records target work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
+    ("image", ""),
+    ("verify", "image"),
     ("ir", ""),
     ("llvm", ""),
     ("request", "ir llvm"),

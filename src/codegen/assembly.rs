@@ -69,7 +69,7 @@ impl Build<'_> {
         }
         let mut generated = self.generated(assemble(&text)?, finished);
         for refusal in outcome.refusals {
-            reporter.warn(format!(
+            reporter.lose(format!(
                 "the checker refused a rewrite of machine code, so this function is kept as it \
                  was: {refusal}"
             ));

@@ -72,7 +72,7 @@ impl Build<'_> {
             Err(error) if !self.link.options().share_everything => {
                 // If the fault is in the program's own assembly, this reports it.
                 let generated = self.directly(reporter)?;
-                reporter.warn(format!(
+                reporter.lose(format!(
                     "repeats in machine code were not shared, nor was it tidied: {error}"
                 ));
                 Ok(generated)

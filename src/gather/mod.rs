@@ -173,7 +173,7 @@ fn verify(module: &mut Module<'_>, reporter: &Reporter<'_>) -> Result<()> {
     };
     module.strip_debug_info();
     module.verify()?;
-    reporter.warn(format!(
+    reporter.lose(format!(
         "the artifact has no debug info, because that of an input is broken. {error}"
     ));
     Ok(())

@@ -8,4 +8,4 @@ mod summary;
 pub use decisions::{Decisions, GroupKind, PassCredit};
 pub use reason::Reason;
 pub(crate) use source_map::SourceMap;
-pub use summary::{Event, Growth, PhaseTime, Shared, StackReport, Summary};
+pub use summary::{Event, Growth, PhaseTime, Shared, StackReport, Stock, StockShipped, Summary};

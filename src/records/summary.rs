@@ -19,6 +19,9 @@ pub struct Summary {
     /// In a link that is only to be [measured](crate::Purpose), the bytes by which it overflows.
     #[serde(default)]
     pub overflow_bytes: Option<u64>,
+    /// The stock build of the same program.
+    #[serde(default)]
+    pub stock: Option<Stock>,
     /// What was shared.
     pub shared: Shared,
     /// The phases, in order.
@@ -32,6 +35,32 @@ pub struct Summary {
     /// What [`Report::of`](crate::Report::of) needs to tell of sharing.
     #[serde(default)]
     pub decisions: Decisions,
+}
+
+/// The stock build that a link was held against.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Stock {
+    /// Counted as [`Summary::loaded_bytes`] is.
+    pub loaded_bytes: u64,
+    /// The bytes by which it overflows a memory region.
+    pub overflow_bytes: Option<u64>,
+    /// Why the artifact is the stock image, if it is.
+    pub shipped: Option<StockShipped>,
+}
+
+/// Why a link shipped the stock image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum StockShipped {
+    /// Nothing smaller was found.
+    Smallest,
+    /// The build asks for this, which cannot be carried over.
+    Unsupported(String),
+    /// No other image linked and passed its checks, for this reason.
+    LastResort(String),
 }
 
 /// Counts of shared code.

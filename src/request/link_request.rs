@@ -16,7 +16,11 @@ pub struct LinkRequest {
     /// The linker that rustc would have run: a path, or a name to find in `PATH`.
     pub linker: PathBuf,
     /// The arguments that rustc gave the linker, without the program. `@file` is expanded.
+    /// Linked as they are, they make the stock image.
     pub linker_args: Vec<String>,
+    /// Where the program's bitcode is.
+    #[serde(default)]
+    pub bitcode: Bitcode,
     /// The target's name, as given to `--target`.
     pub target: String,
     /// The compiler of the build.
@@ -40,6 +44,21 @@ pub struct LinkRequest {
     /// Present in a saved link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) surroundings: Option<Surroundings>,
+}
+
+/// Where a link finds the program's bitcode.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Bitcode {
+    /// The inputs of the stock link are bitcode, or hold it as `-C embed-bitcode` puts it.
+    #[default]
+    InInputs,
+    /// rustc's own LTO has used it up. These are the linker's arguments from a second compilation,
+    /// with `-C linker-plugin-lto`. Their `-o` is ignored.
+    Elsewhere(Vec<String>),
+    /// It could not be made, for this reason. The stock image is then the last resort.
+    Unavailable(String),
 }
 
 /// What a link is for.
@@ -68,6 +87,7 @@ impl LinkRequest {
         Self {
             linker: linker.into(),
             linker_args: Vec::new(),
+            bitcode: Bitcode::InInputs,
             target: target.into(),
             rustc: rustc.into(),
             rustc_args: Vec::new(),

@@ -13,7 +13,7 @@ pub(crate) mod scripts;
 
 pub(crate) use budget::Budget;
 pub(crate) use command::{LinkerCommand, response_file};
-pub use link_request::{LinkRequest, Purpose};
+pub use link_request::{Bitcode, LinkRequest, Purpose};
 pub(crate) use options::Exclude;
 pub use options::{Options, Preset};
 pub(crate) use profile::Profile;

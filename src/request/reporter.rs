@@ -15,6 +15,7 @@ pub(crate) struct Reporter<'a> {
     phases: RefCell<Vec<PhaseTime>>,
     skipped: RefCell<Vec<String>>,
     warned: RefCell<FxHashSet<String>>,
+    losses: RefCell<Vec<String>>,
 }
 
 impl<'a> Reporter<'a> {
@@ -25,6 +26,7 @@ impl<'a> Reporter<'a> {
             phases: RefCell::default(),
             skipped: RefCell::default(),
             warned: RefCell::default(),
+            losses: RefCell::default(),
         }
     }
 
@@ -64,6 +66,17 @@ impl<'a> Reporter<'a> {
         if self.warned.borrow_mut().insert(message.clone()) {
             (self.listener)(Event::Warning(message));
         }
+    }
+
+    /// Warns that a stage, or some of its work, is lost. With `strict`, the link then fails.
+    pub(crate) fn lose(&self, message: impl Into<String>) {
+        let message = message.into();
+        self.warn(&message);
+        self.losses.borrow_mut().push(message);
+    }
+
+    pub(crate) fn first_loss(&self) -> Option<String> {
+        self.losses.borrow().first().cloned()
     }
 
     pub(crate) fn skip(&self, work: String) {

@@ -102,7 +102,7 @@ pub fn share(
     outcome
         .warnings
         .iter()
-        .for_each(|warning| reporter.warn(warning));
+        .for_each(|warning| reporter.lose(warning));
     outcome
         .skipped
         .iter()

@@ -102,7 +102,9 @@ impl Project {
             }
         }
         command.current_dir(&self.root).stdin(Stdio::null());
-        Call { command }.env("CARGO_TARGET_DIR", &self.target_dir)
+        Call { command }
+            .env("CARGO_TARGET_DIR", &self.target_dir)
+            .env("CARGO_OUTLINE_STRICT", "true")
     }
 
     /// Builds one program both ways with the cargo arguments `args`, sharing all that is legal, and

@@ -47,8 +47,11 @@ pub struct Options {
     pub exact_backtraces: bool,
     /// Crates that rustc compiles to machine code as in a stock build, and that are left alone.
     pub native_crates: Vec<String>,
-    /// For testing: share all that is legal, whether or not it pays, and fail on any fallback or
-    /// on a rewrite that the checker refuses.
+    /// Fail where a build would ship the stock image as its last resort, or lose a stage.
+    #[serde(default)]
+    pub strict: bool,
+    /// For testing: share all that is legal, whether or not it pays and whatever it does to the
+    /// size and the stack, and fail on any fallback or on a rewrite that the checker refuses.
     pub share_everything: bool,
     /// Stop after this many rewrites, to bisect a fault down to one. A pass counts as one.
     pub rewrite_limit: Option<usize>,
