@@ -3,11 +3,11 @@
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{
     Architecture, Endianness, FileKind, Object, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SectionFlags, SectionIndex, elf,
+    RelocationTarget, SectionFlags, SectionIndex, SymbolIndex, elf,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Image, Reference, Section, Symbol, SymbolKind};
+use super::{Image, Reference, Section, Symbol, SymbolKind, Unloaded, dynamic};
 
 /// Sections that are further apart than this lie in different regions.
 const WIDEST_GAP: u64 = 4096;
@@ -23,8 +23,10 @@ pub(super) fn read(bytes: &[u8]) -> object::Result<Image> {
 fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
     let file = ElfFile::<Header>::parse(bytes)?;
     let (indices, mut sections): (Vec<_>, Vec<_>) = sections(&file)?.into_iter().unzip();
+    let is_hosted = file.section_by_name(".dynamic").is_some()
+        || file.symbol_by_name("__libc_start_main").is_some();
     // A loader puts all of a program in one memory.
-    if file.section_by_name(".dynamic").is_none() {
+    if !is_hosted {
         number_regions(&mut sections);
     }
     let section_at: FxHashMap<_, _> = indices.iter().copied().zip(0..).collect();
@@ -70,8 +72,9 @@ fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
             let word = contents.get(offset..).and_then(<[u8]>::first_chunk);
             let (start, kind) = (symbols[symbol].address, symbols[symbol].kind);
             // Arm's addends stood in the bytes that the linker has filled in.
-            let target = match word.filter(|_| is_arm && r_type == elf::R_ARM_ABS32) {
-                Some(&word) if kind != SymbolKind::Function => u32::from_le_bytes(word).into(),
+            let word = word.filter(|_| is_arm && kind != SymbolKind::Function);
+            let target = match (word.copied().map(u32::from_le_bytes), r_type) {
+                (Some(word), elf::R_ARM_ABS32 | elf::R_ARM_TARGET1) => word.into(),
                 _ => start.wrapping_add_signed(relocation.addend()),
             };
             references.push(Reference {
@@ -89,7 +92,39 @@ fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
         sections,
         symbols,
         references,
+        unloaded: unloaded(&file, &symbol_at)?,
+        dynamic: dynamic::read(&file)?,
+        entry: file.entry() & !u64::from(is_arm),
+        is_hosted,
     })
+}
+
+fn unloaded<Header: FileHeader>(
+    file: &ElfFile<'_, Header>,
+    symbol_at: &FxHashMap<SymbolIndex, usize>,
+) -> object::Result<Vec<Unloaded>> {
+    let mut all = Vec::new();
+    for section in file.sections() {
+        let SectionFlags::Elf { sh_type, sh_flags } = section.flags() else {
+            continue;
+        };
+        let name = String::from_utf8_lossy(section.name_bytes()?);
+        let is_plain = [elf::SHT_PROGBITS, elf::SHT_NOBITS, elf::SHT_NOTE].contains(&sh_type);
+        if !is_plain || sh_flags.contains(elf::SHF_ALLOC) || name.starts_with(".debug") {
+            continue;
+        }
+        let own = (file.symbols()).filter(|it| it.section_index() == Some(section.index()));
+        let is_constant = section.relocations().next().is_none();
+        let length = section.data()?.len();
+        all.push(Unloaded {
+            name: name.into_owned(),
+            address: section.address(),
+            constant_contents: (section.file_range().filter(|_| is_constant))
+                .map(|(at, _)| at as usize..at as usize + length),
+            symbols: Vec::from_iter(own.filter_map(|it| symbol_at.get(&it.index()).copied())),
+        });
+    }
+    Ok(all)
 }
 
 fn sections<Header: FileHeader>(

@@ -1,10 +1,15 @@
 //! A linked program as plain data: what lies where, and what refers to what.
 
+mod dynamic;
 mod elf;
+mod size;
 
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+
+#[allow(unused_imports)]
+pub(crate) use dynamic::{Dynamic, DynamicSymbol};
 
 /// A linked program. Only an ELF file has sections, symbols and references here.
 #[derive(Default)]
@@ -17,6 +22,22 @@ pub(crate) struct Image {
     pub(crate) symbols: Vec<Symbol>,
     /// What the linker has filled in, if it ran with `--emit-relocs`. By address.
     pub(crate) references: Vec<Reference>,
+    /// The sections that only tools read, without debug info and the tables of ELF itself.
+    pub(crate) unloaded: Vec<Unloaded>,
+    pub(crate) dynamic: Dynamic,
+    /// Where it starts, without Thumb's bit.
+    pub(crate) entry: u64,
+    /// Whether an operating system loads it.
+    pub(crate) is_hosted: bool,
+}
+
+pub(crate) struct Unloaded {
+    pub(crate) name: String,
+    pub(crate) address: u64,
+    /// Its bytes in [`Image::file`], unless the linker has filled in some of them.
+    pub(crate) constant_contents: Option<Range<usize>>,
+    /// Indices into [`Image::symbols`].
+    pub(crate) symbols: Vec<usize>,
 }
 
 pub(crate) struct Section {

@@ -36,6 +36,17 @@ pub(crate) struct Allowance {
     pub(crate) target: Target,
     /// The bytes by which an entry point's deepest chain of calls may grow.
     pub(crate) stack_bytes: u64,
+    pub(crate) moves: Vec<Move>,
+}
+
+/// A move between the ordinary sections. Nothing may leave or enter any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Move {
+    /// A variable becomes a constant since nothing writes it, or is stored in a form that starts
+    /// as zeroes.
+    SimplifiedVariable,
+    /// Code or a constant changes its section within its region, as cold code does.
+    WithinRegion,
 }
 
 /// ELF images were linked with `--emit-relocs`, and have their symbols but no debug info.
