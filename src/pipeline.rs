@@ -17,8 +17,13 @@ use crate::{emit, optimise, stack};
 /// After a failure there is no artifact, old or new. If LLVM crashes or meets an error that it
 /// holds to be fatal, the process prints the cause and exits with status 1.
 pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, Error> {
-    let command = LinkerCommand::parse(&request.linker_args)?;
+    let mut command = LinkerCommand::parse(&request.linker_args)?;
     let artifact = command.output()?;
+    if let crate::Bitcode::Elsewhere(arguments) = &request.bitcode {
+        command = LinkerCommand::parse(arguments)?;
+        let output = command.arguments.iter().rposition(|it| it == "-o");
+        command.arguments[output.unwrap_or_default() + 1] = artifact.display().to_string();
+    }
     remove(&artifact)?;
     let reporter = Reporter::new(listener);
     let result = match request.purpose {

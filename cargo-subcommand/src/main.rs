@@ -3,7 +3,7 @@
 //! ```text
 //! cargo outline build   `commands::build`     checks the set-up, starts cargo, tells the user
 //!   cargo
-//!     rustc's wrapper   `stand_ins::wrapper`  makes each crate bitcode, and names the linker
+//!     rustc's wrapper   `stand_ins::wrapper`  has each crate leave bitcode too, and names the linker
 //!       rustc
 //!         the linker    `stand_ins::linker`   runs the library, and that the real linker
 //! ```
@@ -31,7 +31,7 @@ use anyhow::Result;
 
 use crate::stand_ins::linker::{self, LinkJob};
 use crate::stand_ins::session::Session;
-use crate::stand_ins::wrapper;
+use crate::stand_ins::{recorder, wrapper};
 use crate::ui::terminal;
 
 fn main() -> ExitCode {
@@ -46,6 +46,9 @@ fn main() -> ExitCode {
 fn dispatch(program: &Path, args: Vec<OsString>) -> Result<ExitCode> {
     if let Some(job) = LinkJob::beside(program)? {
         return linker::run(job, args);
+    }
+    if let Some(folder) = recorder::folder_of(program) {
+        return recorder::run(folder, args);
     }
     let is_subcommand = args.first().is_some_and(|first| first == "outline");
     match Session::inherited()? {

@@ -145,8 +145,7 @@ impl InputFile {
         let standard_rlib = self.standard_rlib(&name);
         // Code generation adds calls to compiler_builtins, so it stays native. Outside the sysroot,
         // rustc makes native objects only for crates that must stay out of LTO likewise.
-        let offers_embedded = (standard_rlib.as_ref().and_then(|path| path.file_name()))
-            .is_some_and(|name| !name.to_string_lossy().starts_with("libcompiler_builtins-"));
+        let offers_embedded = !name.starts_with("compiler_builtins-");
         let is_rust = (in_rlib || self.standard_folder.is_some() || name.is_empty())
             && (name.ends_with(".rcgu.o") || self.path.to_string_lossy().ends_with(".rcgu.o"));
         let damaged = |reason: &str| Error::input(self.describe(&name), reason);

@@ -54,8 +54,9 @@ pub enum Bitcode {
     /// The inputs of the stock link are bitcode, or hold it as `-C embed-bitcode` puts it.
     #[default]
     InInputs,
-    /// rustc's own LTO has used it up. These are the linker's arguments from a second compilation,
-    /// with `-C linker-plugin-lto`. Their `-o` is ignored.
+    /// These are the linker's arguments from a second compilation, with `-C linker-plugin-lto`.
+    /// Their `-o` is ignored. rustc's own LTO uses the bitcode up, and without LTO rustc embeds it
+    /// only in rlibs: the last crate's machine code is then in the stock link's objects alone.
     Elsewhere(Vec<String>),
     /// It could not be made, for this reason. The stock image is then the last resort.
     Unavailable(String),

@@ -84,6 +84,15 @@ impl RustcArguments {
         words.into_iter().flatten().cloned().collect()
     }
 
+    /// The words, less those that spell one of these flags and its value.
+    pub fn without(&self, flags: &[&'static str]) -> Vec<String> {
+        let mut words: Vec<_> = self.words.iter().map(Some).collect();
+        for flag in self.occurrences(flags) {
+            words[flag.span].fill(None);
+        }
+        words.into_iter().flatten().cloned().collect()
+    }
+
     pub fn crate_name(&self) -> &str {
         self.value("--crate-name").unwrap_or("main")
     }

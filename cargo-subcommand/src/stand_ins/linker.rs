@@ -6,14 +6,14 @@
 
 use std::cell::RefCell;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, anyhow};
-use outline::{Event, LinkRequest, Summary};
+use outline::{Bitcode, Event, LinkRequest, Summary};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -22,6 +22,7 @@ use crate::host;
 use crate::ui::progress::Progress;
 
 const JOB_FILE: &str = "outline-job.json";
+const BITCODE_FILE: &str = "outline-bitcode.json";
 const JOURNAL_FILE: &str = "outline-journal.json";
 
 /// A link, lacking only the linker's arguments.
@@ -45,6 +46,9 @@ pub struct LinkerStandIn {
     folder: TempDir,
 }
 
+/// Holds the stand-in back until it is told where the bitcode is.
+pub struct BitcodePromise(File);
+
 /// How a compiler and its link ended.
 pub struct LinkOutcome {
     pub status: ExitStatus,
@@ -63,6 +67,7 @@ enum JournalEntry {
 }
 
 pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
+    let promised = journal.with_file_name(BITCODE_FILE);
     let journal = File::options().append(true).create(true).open(journal)?;
     let record = |entry: JournalEntry| (&journal).write_all(&serde_json::to_vec(&entry)?);
     record(JournalEntry::Phase("start".to_owned()))?;
@@ -84,9 +89,12 @@ pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -
         }
     };
 
-    let args = args.into_iter().map(OsString::into_string);
-    job.request.linker_args = (args.collect::<Result<_, _>>())
-        .map_err(|arg| anyhow!("the linker argument `{}` is not UTF-8", arg.display()))?;
+    job.request.linker_args = as_text(args)?;
+    if let Ok(file) = File::open(promised) {
+        file.lock_shared()?;
+        job.request.bitcode = serde_json::from_reader(io::BufReader::new(file))
+            .context("the crate's second compilation was cut short")?;
+    }
     // Saved first, because a link that crashes is the one most worth having.
     let saved = job
         .save_to
@@ -108,7 +116,17 @@ pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -
     }
 }
 
+pub(super) fn as_text(args: Vec<OsString>) -> Result<Vec<String>> {
+    let args = args.into_iter().map(OsString::into_string);
+    (args.collect::<Result<_, _>>())
+        .map_err(|arg| anyhow!("the linker argument `{}` is not UTF-8", arg.display()))
+}
+
 impl LinkJob {
+    pub fn linker_name(&self) -> Result<&OsStr> {
+        (self.request.linker.file_name()).context("the linker has no name")
+    }
+
     /// The job of this process, if rustc started it as a stand-in.
     pub fn beside(program: &Path) -> Result<Option<StartedLink>> {
         let file = program.with_file_name(JOB_FILE);
@@ -122,11 +140,7 @@ impl LinkJob {
     }
 
     pub fn install(&self, scratch_dir: &Path) -> Result<LinkerStandIn> {
-        let name = self
-            .request
-            .linker
-            .file_name()
-            .context("the linker has no name")?;
+        let name = self.linker_name()?;
         let install = || {
             let folder = tempfile::tempdir_in(scratch_dir)?;
             let program = folder.path().join(name);
@@ -139,7 +153,24 @@ impl LinkJob {
     }
 }
 
+impl BitcodePromise {
+    pub fn keep(mut self, bitcode: &Bitcode) -> Result<()> {
+        self.0.write_all(&serde_json::to_vec(bitcode)?)?;
+        Ok(self.0.unlock()?)
+    }
+}
+
 impl LinkerStandIn {
+    pub fn promise_bitcode(&self) -> Result<BitcodePromise> {
+        let file = File::create(self.folder.path().join(BITCODE_FILE))?;
+        file.lock()?;
+        Ok(BitcodePromise(file))
+    }
+
+    pub fn has_started(&self) -> bool {
+        fs::metadata(self.folder.path().join(JOURNAL_FILE)).is_ok_and(|file| file.len() > 0)
+    }
+
     /// Reads the journal, once the compiler has ended with `status`.
     pub fn outcome(self, status: ExitStatus) -> Result<LinkOutcome> {
         let journal = fs::read(self.folder.path().join(JOURNAL_FILE))?;

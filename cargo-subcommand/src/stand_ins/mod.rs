@@ -3,6 +3,7 @@
 
 pub mod linker;
 pub mod notice;
+pub mod recorder;
 pub mod records;
 pub mod session;
 pub mod wrapper;

@@ -18,7 +18,7 @@ pub const SESSION_VARIABLE: &str = "__CARGO_OUTLINE_SESSION";
 pub const FINGERPRINT_VARIABLE: &str = "__CARGO_OUTLINE_FINGERPRINT";
 
 /// Holds [`Session::native_crates`], on which each library depends in the same way.
-pub const NATIVE_CRATES_VARIABLE: &str = "__CARGO_OUTLINE_NATIVE_CRATES";
+pub const LIBRARIES_VARIABLE: &str = "__CARGO_OUTLINE_LIBRARIES";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Session {

@@ -18,7 +18,7 @@ use crate::host::{self, SignalWatch};
 use crate::stand_ins::notice::{self, FinishedLink, Notice};
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::{
-    FINGERPRINT_VARIABLE, Mode, NATIVE_CRATES_VARIABLE, SESSION_VARIABLE, Session,
+    FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, SESSION_VARIABLE, Session,
 };
 use crate::stand_ins::wrapper::BUILD_SCRIPT_VARIABLE;
 use crate::subprocess;
@@ -140,7 +140,7 @@ fn install_stand_ins(cargo: &mut Command, session: &Session, command: BuildComma
         .env("RUSTC_WRAPPER", &session.tool)
         .env(SESSION_VARIABLE, serde_json::to_string(session)?)
         .env(FINGERPRINT_VARIABLE, &session.fingerprint)
-        .env(NATIVE_CRATES_VARIABLE, session.native_crates())
+        .env(LIBRARIES_VARIABLE, session.native_crates())
         .env_remove(BUILD_SCRIPT_VARIABLE);
     if matches!(command, BuildCommand::Test | BuildCommand::Exec) {
         host::alias_program(&session.tool, &session.rustdoc_stand_in())?;

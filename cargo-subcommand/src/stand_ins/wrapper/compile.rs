@@ -1,69 +1,127 @@
-//! Compiles one of the program's crates, with this tool in the linker's place.
+//! Compiles one of the program's crates as cargo asks, with this tool in the linker's place.
 
-use std::env;
 use std::fs::{self, OpenOptions};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use outline::{LinkRequest, Options, Purpose, RustcArguments, Target};
 
 use super::diagnostics;
-use super::rewrite::{Output, rewritten};
-use crate::stand_ins::linker::{LinkJob, LinkOutcome};
+use super::products::Products;
+use super::rewrite::{self, Compiler};
+use super::second_run::{Found, SecondRun};
+use crate::stand_ins::linker::{LinkJob, LinkOutcome, LinkerStandIn};
 use crate::stand_ins::notice::{FinishedLink, Notice};
 use crate::stand_ins::records::Records;
-use crate::stand_ins::session::{FINGERPRINT_VARIABLE, Mode, NATIVE_CRATES_VARIABLE, Session};
+use crate::stand_ins::session::{FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, Session};
 use crate::{host, subprocess};
 
-pub(super) fn compile(
-    session: &Session,
-    mut rustc: Command,
-    arguments: &RustcArguments,
-) -> Result<ExitCode> {
-    let products = Products::of(arguments)?;
-    let mut job = job(session, arguments)?;
-    let save_to = |suffix| {
-        Some(
-            session
-                .save_dir
-                .as_ref()?
-                .join(arguments.file_stem() + suffix),
-        )
-    };
-    let status = if products.is_linked {
-        job.save_to = save_to("");
-        host::tune_allocator(&mut rustc);
-        report_link(
-            session,
-            arguments,
-            &job,
-            link(session, &mut rustc, arguments, &job)?,
-        )?
-    } else {
-        run_compiler(session, &mut rustc, arguments, None)?
+pub(super) fn compile(session: &Session, compiler: &Compiler) -> Result<ExitCode> {
+    let arguments = compiler.arguments;
+    let mut products = Products::of(arguments);
+    if products.has_dylib {
+        let name = arguments.crate_name();
+        let note = format!("`{name}` is built as stock: cargo outline does not support a `dylib`");
+        diagnostics::warning(arguments, &note);
+        (products.is_linked, products.archive) = (false, None);
+    }
+    let status = match products.is_final() {
+        true => compile_final(session, compiler, &products)?,
+        false => run_compiler(session, compiler, &products, None)?,
     };
     if !status.success() {
         return subprocess::exit_like(status);
     }
-    if let Some(archive) = &products.archive {
-        (job.save_to, job.request.static_library) = (save_to(".a"), true);
-        let status = report_link(
-            session,
-            arguments,
-            &job,
-            rebuild_archive(session, archive, &job)?,
-        )?;
-        if !status.success() {
-            return subprocess::exit_like(status);
-        }
-    }
-    match products.is_linked || products.archive.is_some() {
+    match products.is_final() {
         true => depend_on(FINGERPRINT_VARIABLE, &session.fingerprint, arguments)?,
-        false => depend_on(NATIVE_CRATES_VARIABLE, &session.native_crates(), arguments)?,
+        false => depend_on(LIBRARIES_VARIABLE, &session.native_crates(), arguments)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn compile_final(
+    session: &Session,
+    compiler: &Compiler,
+    products: &Products,
+) -> Result<ExitStatus> {
+    let arguments = compiler.arguments;
+    let save_to = |suffix| Some((session.save_dir.as_ref()?).join(arguments.file_stem() + suffix));
+    let mut job = job(session, arguments)?;
+    job.save_to = save_to("");
+    let stand_in = job.install(&session.scratch_dir)?;
+    let promise = stand_in.promise_bitcode()?;
+    let second_run = SecondRun {
+        compiler,
+        products,
+        job: &job,
+        stays_native: stays_native(session, arguments)?,
+        is_abandoned: &AtomicBool::new(false),
+    };
+    let (status, found) = thread::scope(|scope| {
+        let second = scope.spawn(|| {
+            let found = match session.mode {
+                Mode::MeasureStock => Found::default(),
+                _ => second_run.find_bitcode(),
+            };
+            promise.keep(&found.linked).map(|()| found)
+        });
+        let status = run_compiler(session, compiler, products, Some(&stand_in));
+        let has_failed = !status.as_ref().is_ok_and(ExitStatus::success);
+        second_run.is_abandoned.store(has_failed, Ordering::Relaxed);
+        (status, second.join())
+    });
+    let found = found.map_err(|_| anyhow!("the crate's second compilation panicked"))??;
+    let status = report_link(session, arguments, &job, stand_in.outcome(status?)?)?;
+    let Some(archive) = products.archive.as_ref().filter(|_| status.success()) else {
+        return Ok(status);
+    };
+    (job.save_to, job.request.static_library) = (save_to(".a"), true);
+    job.request.bitcode = found.archive.clone();
+    let outcome = rebuild_archive(session, archive, &job)?;
+    report_link(session, arguments, &job, outcome)
+}
+
+/// Runs cargo's line, which in an rlib is to leave bitcode too.
+fn run_compiler(
+    session: &Session,
+    compiler: &Compiler,
+    products: &Products,
+    stand_in: Option<&LinkerStandIn>,
+) -> Result<ExitStatus> {
+    let arguments = compiler.arguments;
+    let command = |words| {
+        let mut command = compiler.command(words, stand_in.map(|it| &*it.program))?;
+        if stand_in.is_some() {
+            prepare_for_link(session, &mut command);
+        }
+        anyhow::Ok(command)
+    };
+    let embedding = rewrite::for_rlib(arguments, stays_native(session, arguments)?);
+    if let Some(words) = embedding.filter(|_| products.has_rlib) {
+        // rustc reads `global_asm!` without the target's features when it writes bitcode. Such a
+        // crate stays native. Cargo must not hear of the first try's metadata until it is final.
+        let mut command = command(words)?;
+        let output = command.stdout(Stdio::inherit()).output();
+        let output = output.with_context(|| subprocess::cannot_start(&command))?;
+        let is_final = output.status.code().is_none_or(|code| code == 0)
+            || stand_in.is_some_and(LinkerStandIn::has_started)
+            || diagnostics::blame_the_source(&output.stderr);
+        if is_final {
+            io::stderr().write_all(&output.stderr)?;
+            return Ok(output.status);
+        }
+    }
+    let mut command = command(arguments.words().to_vec())?;
+    (command.status()).with_context(|| subprocess::cannot_start(&command))
+}
+
+fn stays_native(session: &Session, arguments: &RustcArguments) -> Result<bool> {
+    let mut native = options(session, arguments)?.native_crates.iter();
+    Ok(native.any(|listed| listed.replace('-', "_") == arguments.crate_name()))
 }
 
 /// Tells the user how a link went.
@@ -94,53 +152,15 @@ fn report_link(
     Ok(outcome.status)
 }
 
-/// What a compilation makes for use outside Rust.
-struct Products {
-    /// rustc runs a linker.
-    is_linked: bool,
-    /// A `staticlib`, which rustc leaves full of bitcode.
-    archive: Option<PathBuf>,
-}
-
-impl Products {
-    /// Refuses what would hand bitcode to another tool.
-    fn of(arguments: &RustcArguments) -> Result<Self> {
-        let lists = arguments.values("--crate-type");
-        let types: Vec<_> = lists.flat_map(|list| list.split(',')).collect();
-        let has = |name| types.contains(&name);
-        ensure!(
-            !has("dylib"),
-            "`{}` is a `dylib`, which cargo outline does not support: use `cdylib` or `rlib`",
-            arguments.crate_name()
-        );
-        // `cargo check` asks only for metadata.
-        let mut outputs = arguments.values("--emit").flat_map(|list| list.split(','));
-        let has_code = outputs.any(|output| output == "link");
-        let archive = || {
-            arguments
-                .out_dir()
-                .join(format!("lib{}.a", arguments.file_stem()))
-        };
-        Ok(Self {
-            // A test without the harness names no crate type.
-            is_linked: has_code && (types.is_empty() || has("bin") || has("cdylib")),
-            // Even a dependency's, which cargo would find fresh when it is selected later.
-            archive: (has_code && has("staticlib")).then(archive),
-        })
-    }
-}
-
 /// Runs the stand-in as rustc would have. The archive is moved away first, so that a link which is
-/// killed leaves no bitcode under its name.
+/// killed leaves nothing under its name.
 fn rebuild_archive(session: &Session, archive: &Path, job: &LinkJob) -> Result<LinkOutcome> {
-    let bitcode = tempfile::TempPath::try_from_path(archive.with_extension("bitcode.a"))?;
-    fs::rename(archive, &bitcode)
-        .with_context(|| format!("cannot move `{}`", archive.display()))?;
+    let stock = tempfile::TempPath::try_from_path(archive.with_extension("stock.a"))?;
+    fs::rename(archive, &stock).with_context(|| format!("cannot move `{}`", archive.display()))?;
     let stand_in = job.install(&session.scratch_dir)?;
     let mut command = Command::new(&stand_in.program);
-    command.arg("-o").arg(archive).arg(&bitcode);
-    host::tune_allocator(&mut command);
-    bound_threads(session, &mut command);
+    command.arg("-o").arg(archive).arg(&stock);
+    prepare_for_link(session, &mut command);
     let output = command
         .output()
         .with_context(|| subprocess::cannot_start(&command))?;
@@ -151,7 +171,9 @@ fn rebuild_archive(session: &Session, archive: &Path, job: &LinkJob) -> Result<L
     Ok(outcome)
 }
 
-fn bound_threads(session: &Session, command: &mut Command) {
+/// Sets up a `command` that is, or starts, the linker's stand-in.
+pub(super) fn prepare_for_link(session: &Session, command: &mut Command) {
+    host::tune_allocator(command);
     if let Some(jobs) = session.jobs
         && env::var_os("RAYON_NUM_THREADS").is_none()
     {
@@ -192,52 +214,6 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJ
         socket: session.socket(),
         save_to: None,
     })
-}
-
-pub(super) fn link(
-    session: &Session,
-    compiler: &mut Command,
-    arguments: &RustcArguments,
-    job: &LinkJob,
-) -> Result<LinkOutcome> {
-    let stand_in = job.install(&session.scratch_dir)?;
-    bound_threads(session, compiler);
-    let status = run_compiler(session, compiler, arguments, Some(&stand_in.program))?;
-    stand_in.outcome(status)
-}
-
-fn run_compiler(
-    session: &Session,
-    compiler: &mut Command,
-    arguments: &RustcArguments,
-    linker: Option<&Path>,
-) -> Result<ExitStatus> {
-    let name = arguments.crate_name();
-    let mut native = options(session, arguments)?.native_crates.iter();
-    let output = match native.any(|listed| listed.replace('-', "_") == name) {
-        _ if session.mode == Mode::MeasureStock => Output::Stock,
-        true => Output::Native,
-        false => Output::Bitcode,
-    };
-    compiler.args(rewritten(arguments, output, linker, &session.scratch_dir)?);
-    let child = compiler.stderr(Stdio::piped()).spawn();
-    let mut child = child.with_context(|| subprocess::cannot_start(compiler))?;
-    let mut lacks_features = false;
-    for line in BufReader::new(child.stderr.take().context("no pipe")?).split(b'\n') {
-        let line = [&line?[..], b"\n"].concat();
-        lacks_features |= String::from_utf8_lossy(&line).contains("instruction requires");
-        io::stderr().write_all(&line)?;
-    }
-    let status = child.wait()?;
-    if lacks_features && !status.success() && output == Output::Bitcode {
-        let advice = format!(
-            "rustc reads `global_asm!` and naked functions without the target's features when it \
-             writes bitcode\nIf `{name}` builds with plain cargo, put `native-crates = [\"{name}\"]` \
-             in outline.toml."
-        );
-        diagnostics::error(arguments, &advice);
-    }
-    Ok(status)
 }
 
 /// The program that rustc would run as the linker.

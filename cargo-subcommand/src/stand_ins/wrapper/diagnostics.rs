@@ -11,6 +11,11 @@ pub fn error(arguments: &RustcArguments, message: &str) {
     emit(arguments, "error", message);
 }
 
+/// Whether rustc's `messages` hold an error with a code, which no flag of code generation mends.
+pub fn blame_the_source(messages: &[u8]) -> bool {
+    String::from_utf8_lossy(messages).contains(r#""code":{"code":"E"#)
+}
+
 fn emit(arguments: &RustcArguments, level: &str, message: &str) {
     let rendered = format!("{level}: {message}\n\n");
     if arguments.value("--error-format") != Some("json") {

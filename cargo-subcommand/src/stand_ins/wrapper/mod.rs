@@ -2,7 +2,9 @@
 
 mod compile;
 mod diagnostics;
+mod products;
 mod rewrite;
+mod second_run;
 
 use std::env;
 use std::ffi::OsString;
@@ -13,7 +15,8 @@ use anyhow::{Context, Result};
 use outline::{RustcArguments, Target};
 
 pub use self::compile::real_linker;
-use self::compile::{compile, job, link};
+use self::compile::{compile, job, prepare_for_link};
+use self::rewrite::Compiler;
 use super::session::{Mode, Session};
 use crate::subprocess;
 use crate::ui::terminal;
@@ -58,25 +61,41 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
         command.args(args);
         return subprocess::hand_over_to(command);
     };
-    compile(session, command, &arguments).or_else(|error| {
+    let compiler = Compiler {
+        programs: &programs,
+        arguments: &arguments,
+        scratch_dir: &session.scratch_dir,
+    };
+    compile(session, &compiler).or_else(|error| {
         diagnostics::error(&arguments, &format!("{error:#}"));
         Ok(ExitCode::FAILURE)
     })
 }
 
-/// Runs as `RUSTDOC`. Doctests are programs too, and their libraries hold only bitcode.
+/// Runs as `RUSTDOC`. Doctests are programs too, but rustdoc compiles each once, so only the
+/// libraries that they use are outlined, and under LTO nothing is.
 pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
     let mut command = Command::new(&session.rustdoc);
     let ours = read_arguments(&args).filter(|arguments| {
         let mut folders = (arguments.values("-L")).filter_map(|l| l.strip_prefix("dependency="));
-        arguments.has("--test") && folders.any(|f| is_of_program(session, arguments, Path::new(f)))
+        arguments.has("--test")
+            && !rewrite::has_lto(arguments)
+            && folders.any(|f| is_of_program(session, arguments, Path::new(f)))
     });
     let Some(arguments) = ours else {
         command.args(args);
         return subprocess::hand_over_to(command);
     };
-    let job = job(session, &arguments)?;
-    let outcome = link(session, &mut command, &arguments, &job)?;
+    let stand_in = job(session, &arguments)?.install(&session.scratch_dir)?;
+    let compiler = Compiler {
+        programs: &[session.rustdoc.clone().into()],
+        arguments: &arguments,
+        scratch_dir: &session.scratch_dir,
+    };
+    let mut command = compiler.command(arguments.words().to_vec(), Some(&stand_in.program))?;
+    prepare_for_link(session, &mut command);
+    let status = (command.status()).with_context(|| subprocess::cannot_start(&command))?;
+    let outcome = stand_in.outcome(status)?;
     outcome.warnings.iter().for_each(terminal::warning);
     outcome.failure.iter().for_each(terminal::error);
     subprocess::exit_like(outcome.status)
