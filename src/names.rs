@@ -39,6 +39,18 @@ pub(crate) fn starts_panic(symbol: &str) -> bool {
     symbol.contains("panicking") && demangled(symbol).starts_with("core::panicking::")
 }
 
+/// Whether it starts a panic, handles one, or is `core`'s long way from a bad index into a string to one.
+pub(crate) fn is_on_way_to_panic(symbol: &str) -> bool {
+    starts_panic(symbol)
+        || symbol.contains("rust_begin_unwind")
+        || symbol.contains("slice_error_fail")
+}
+
+/// Whether it belongs to `core::fmt`, or implements one of its traits.
+pub(crate) fn formats(symbol: &str) -> bool {
+    symbol.contains("3fmt") || symbol.contains("..fmt..")
+}
+
 /// Whether sharing made this function.
 pub(crate) fn is_shared(symbol: &str) -> bool {
     symbol.contains(SHARED)

@@ -1,7 +1,7 @@
 //! Holds a linked image against the stock build's. It sees only the two files, and so shares nothing
 //! with the stages that made one of them.
 
-mod stack;
+pub(crate) mod stack;
 
 use crate::image::Image;
 use crate::target::Target;

@@ -1,8 +1,276 @@
-//! Compares how deep the stack gets.
+//! Compares how deep the stack gets, from the machine code of the two images.
+//!
+//! [`walk`] reads each function's frame and calls, and [`depth`] adds them up. No entry point may get
+//! more than the limit deeper, and no [`recursion`] may take more for a turn.
 
-use super::{Allowance, Difference};
+mod decode;
+mod depth;
+mod layout;
+mod program;
+mod recursion;
+mod values;
+mod walk;
+
+use std::collections::BTreeSet;
+
+pub(crate) use depth::{Depth, Depths};
+pub(crate) use program::{Call, Function, Stacks};
+
+use super::{Allowance, Difference, Kind};
 use crate::image::Image;
+use crate::names::{demangled, is_shared};
+use crate::records::{Growth, StackReport};
+use crate::target::Target;
 
-pub(super) fn compare(_: &Image, _: &Image, _: &Allowance) -> Vec<Difference> {
-    Vec::new()
+pub(super) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec<Difference> {
+    let stock = Stacks::of(stock, allowance.target);
+    let ours = Stacks::beside(ours, allowance.target, Some(&stock));
+    Comparison::new(&stock, &ours).differences(allowance)
+}
+
+/// What `stack.report` prints.
+pub(crate) fn report(stock: &Image, ours: &Image, target: Target) -> StackReport {
+    let stock = Stacks::of(stock, target);
+    let ours = Stacks::beside(ours, target, Some(&stock));
+    Comparison::new(&stock, &ours).report()
+}
+
+struct Comparison<'s> {
+    stock: &'s Stacks,
+    ours: &'s Stacks,
+}
+
+/// One kind of chain from an entry point, in both images.
+#[derive(Clone, Copy)]
+struct Chain {
+    /// The entry point in the stock image, and in ours.
+    entry: [usize; 2],
+    bytes: [u64; 2],
+    with_panics: bool,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    /// Only calls of known functions. A chain through a pointer may never run, and must not hide these.
+    Direct,
+    /// See [`depth`].
+    Whole,
+    /// To the deepest call through a pointer, and on through the deepest function whose address is
+    /// taken. It is for a handler or an export, which may call what another has registered.
+    AnyPointee,
+}
+
+impl Chain {
+    fn growth(&self) -> u64 {
+        self.bytes[1].saturating_sub(self.bytes[0])
+    }
+}
+
+impl Depths {
+    fn get(&self, with_panics: bool) -> &Depth {
+        if with_panics {
+            &self.with_panics
+        } else {
+            &self.calm
+        }
+    }
+}
+
+impl<'s> Comparison<'s> {
+    fn new(stock: &'s Stacks, ours: &'s Stacks) -> Self {
+        Self { stock, ours }
+    }
+
+    fn differences(&self, allowance: &Allowance) -> Vec<Difference> {
+        let limit = allowance.stack_bytes;
+        let mut differences = Vec::new();
+        let chains = self.chains();
+        for chains in chains.chunk_by(|a, b| a.entry == b.entry) {
+            let deep = || chains.iter().filter(|it| it.growth() > limit);
+            let Some(worst) = deep().rev().max_by_key(|it| it.growth()) else {
+                continue;
+            };
+            let functions = |side| deep().flat_map(move |it| self.functions_on(it, side));
+            let ([before, after], name) = (worst.bytes, self.name(worst.entry[1]));
+            let panics = if worst.with_panics {
+                ", with its panics,"
+            } else {
+                ""
+            };
+            differences.push(Difference {
+                kind: Kind::Stack,
+                symbols: self.symbols(functions(0), functions(1)),
+                message: format!(
+                    "the deepest chain of calls from `{name}`{panics} takes {after} bytes of stack \
+                     and not {before}, which is past `stack.limit = {limit}`"
+                ),
+            });
+        }
+        let tenths = if allowance.target.is_firmware() {
+            10
+        } else {
+            11
+        };
+        for turn in recursion::grown(self.stock, self.ours, tenths) {
+            let (name, before, after) = (self.name(turn.members[0]), turn.before, turn.after);
+            let known = turn.members.iter().map(|&it| &self.ours.functions[it]);
+            let known =
+                known.filter_map(|it| self.stock.functions[self.stock.counterpart(it)?].recursion);
+            let known: BTreeSet<usize> = known.collect();
+            let is_member = |&it: &usize| {
+                (self.stock.functions[it].recursion).is_some_and(|it| known.contains(&it))
+            };
+            let stock = (0..self.stock.functions.len()).filter(is_member);
+            differences.push(Difference {
+                kind: Kind::Stack,
+                symbols: self.symbols(stock, turn.members.iter().copied()),
+                message: format!(
+                    "each turn of the recursion through `{name}` takes {after} bytes of stack and \
+                     not {before}"
+                ),
+            });
+        }
+        differences
+    }
+
+    fn report(&self) -> StackReport {
+        let growth = |function, [before, after]: [u64; 2]| {
+            (after > before).then(|| Growth {
+                function: self.name(function),
+                before,
+                after,
+            })
+        };
+        let chains = self.chains().into_iter();
+        let deepest = (chains.filter(|it| it.reach != Reach::AnyPointee)).max_by_key(Chain::growth);
+        let frames = self.pairs().filter_map(|[old, new]| {
+            growth(
+                new,
+                [
+                    self.stock.functions[old].frame,
+                    self.ours.functions[new].frame,
+                ],
+            )
+        });
+        let mut frames: Vec<Growth> = frames.collect();
+        frames.sort_by_key(|it| std::cmp::Reverse(it.after - it.before));
+        StackReport {
+            depth: deepest.and_then(|it| growth(it.entry[1], it.bytes)),
+            frames,
+        }
+    }
+
+    /// The functions that both images have.
+    fn pairs(&self) -> impl Iterator<Item = [usize; 2]> {
+        let functions = self.ours.functions.iter().enumerate();
+        functions.filter_map(|(new, it)| Some([self.stock.counterpart(it)?, new]))
+    }
+
+    /// An entry point that only one image has counts in the chains of those that take its address.
+    fn chains(&self) -> Vec<Chain> {
+        let (stock, ours) = (&self.stock.functions, &self.ours.functions);
+        let (resolved, mut chains) = (self.resolved_pointers(), Vec::new());
+        let taken: BTreeSet<usize> = stock.iter().flat_map(|it| it.takes.clone()).collect();
+        let any = [stock, ours].map(|functions| {
+            let taken = functions.iter().flat_map(|it| &it.takes);
+            taken.map(|&it| functions[it].depths.calm.direct).max()
+        });
+        for entry @ [old, new] in self.pairs() {
+            if !stock[old].is_entry || !ours[new].is_entry {
+                continue;
+            }
+            for with_panics in [false, true] {
+                let [before, after] =
+                    [&stock[old], &ours[new]].map(|it| it.depths.get(with_panics));
+                let mut add = |reach, bytes| {
+                    chains.push(Chain {
+                        entry,
+                        bytes,
+                        with_panics,
+                        reach,
+                    })
+                };
+                let now_direct = before.at_pointer.zip(resolved[old]);
+                let now_direct = now_direct.map_or(0, |(held, (more, _))| held + more);
+                add(Reach::Direct, [before.direct.max(now_direct), after.direct]);
+                add(Reach::Whole, [before.whole, after.whole]);
+                if let [Some(old), Some(new), Some(old_more), Some(new_more)] =
+                    [before.at_pointer, after.at_pointer, any[0], any[1]]
+                    && !with_panics
+                    && !taken.contains(&entry[0])
+                {
+                    let before = (old + old_more).max(before.whole);
+                    add(Reach::AnyPointee, [before, new + new_more]);
+                }
+            }
+        }
+        chains
+    }
+
+    /// For each stock function, the deepest of those that it reaches through a pointer, and that our
+    /// image may call directly or have inlined.
+    fn resolved_pointers(&self) -> Vec<depth::Way> {
+        let used = |stacks: &Stacks, uses: fn(&Function) -> Vec<usize>| -> BTreeSet<usize> {
+            stacks.functions.iter().flat_map(uses).collect()
+        };
+        let callees = |it: &Function| it.calls.iter().map(|call| call.callee).collect();
+        let (was_called, is_called) = (used(self.stock, callees), used(self.ours, callees));
+        let is_taken = used(self.ours, |it| it.takes.clone());
+        depth::Chains::of(&self.stock.functions).deepest_taken(|old| {
+            let function = &self.stock.functions[old];
+            let is_resolved = self.ours.counterpart(function).is_none_or(|new| {
+                !is_taken.contains(&new) || is_called.contains(&new) && !was_called.contains(&old)
+            });
+            is_resolved.then_some(function.depths.with_panics.whole)
+        })
+    }
+
+    /// `side` is 0 for the stock image, and 1 for ours.
+    fn functions_on(&self, chain: &Chain, side: usize) -> BTreeSet<usize> {
+        let functions = &[self.stock, self.ours][side].functions;
+        let depth = |it: usize| functions[it].depths.get(chain.with_panics);
+        let (mut found, mut entries) = (BTreeSet::new(), BTreeSet::new());
+        let mut entry = Some(chain.entry[side]);
+        while let Some(start) = entry.filter(|&it| entries.insert(it)) {
+            entry = depth(start).pointee.filter(|_| chain.reach == Reach::Whole);
+            let to_pointer = entry.is_some() || chain.reach == Reach::AnyPointee;
+            let (mut next, mut seen) = (Some(start), BTreeSet::new());
+            while let Some(function) = next.filter(|&it| seen.insert(it)) {
+                next = depth(function).next[usize::from(to_pointer)];
+            }
+            found.extend(seen);
+        }
+        found
+    }
+
+    /// With the stock callees that may have been merged into the shared code on our chain.
+    fn symbols(
+        &self,
+        stock: impl Iterator<Item = usize>,
+        ours: impl Iterator<Item = usize>,
+    ) -> Vec<String> {
+        let mut symbols: BTreeSet<&String> = BTreeSet::new();
+        symbols.extend(stock.flat_map(|it| &self.stock.functions[it].symbols));
+        for function in ours.map(|it| &self.ours.functions[it]) {
+            symbols.extend(&function.symbols);
+            let mut callees = function
+                .calls
+                .iter()
+                .map(|it| &self.ours.functions[it.callee]);
+            if let Some(old) = self.stock.counterpart(function)
+                && callees.any(|it| is_shared(&it.symbols[0]))
+            {
+                let callees = self.stock.functions[old].calls.iter();
+                let callees = callees.map(|it| &self.stock.functions[it.callee]);
+                let gone = callees.filter(|it| self.ours.counterpart(it).is_none());
+                symbols.extend(gone.flat_map(|it| &it.symbols));
+            }
+        }
+        symbols.into_iter().cloned().collect()
+    }
+
+    fn name(&self, function: usize) -> String {
+        demangled(&self.ours.functions[function].symbols[0])
+    }
 }
