@@ -48,5 +48,5 @@ pub use records::{
     Decisions, Event, GroupKind, Growth, PassCredit, Reason, StackReport, Stock, StockShipped,
     Summary,
 };
-pub use request::{Bitcode, LinkRequest, Options, Preset, Purpose, RustcArguments};
+pub use request::{Bitcode, LinkRequest, Options, Preset, Purpose, RustcArguments, TargetFile};
 pub use target::Target;

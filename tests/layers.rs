@@ -28,7 +28,7 @@ const LIBRARY: Layers = &[
     ("codegen", "ir llvm request measure optimise share asm"),
     ("stack", "llvm request measure share codegen"),
     ("emit", "request gather"),
-    ("inspect", ""),
+    ("inspect", "image"),
     ("pipeline", "llvm request measure gather optimise codegen stack emit"),
 ];
 

@@ -11,3 +11,7 @@ pub fn is_dynamic_library(file: &Path) -> bool {
     file.extension()
         .is_some_and(|it| it == "so" || it == "wasm")
 }
+
+pub fn is_library(file: &Path) -> bool {
+    is_static_library(file) || file.extension().is_some_and(|it| it == "so")
+}

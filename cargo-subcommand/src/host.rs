@@ -4,14 +4,14 @@
 compile_error!("cargo-outline runs on Linux hosts only");
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
@@ -37,6 +37,13 @@ pub fn executable_at(path: PathBuf) -> Option<PathBuf> {
 /// Makes `alias` start `program`, which then gets `alias` as its own name.
 pub fn alias_program(program: &Path, alias: &Path) -> io::Result<()> {
     symlink(program, alias)
+}
+
+/// Whether the process that started this one has the variable, if the system tells.
+pub fn parent_has_variable(name: &str) -> Option<bool> {
+    let all = fs::read(format!("/proc/{}/environ", parent_id())).ok()?;
+    let start = format!("{name}=");
+    Some((all.split(|&byte| byte == 0)).any(|entry| entry.starts_with(start.as_bytes())))
 }
 
 /// Replaces this process with `command`. Returns only on failure.

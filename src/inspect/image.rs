@@ -48,6 +48,13 @@ impl<'a> Image<'a> {
                 image.add(name, [flash_bytes, ram_bytes], extents(&file, &section));
             }
         }
+        let linked = crate::image::Image::read(bytes.to_vec())?;
+        let counted: u64 = image.sections.iter().map(|it| it.flash_bytes).sum();
+        image.add(
+            "<padding>",
+            [linked.flash_bytes().saturating_sub(counted), 0],
+            Vec::new(),
+        );
         Ok(image)
     }
 

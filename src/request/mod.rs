@@ -10,6 +10,7 @@ mod rustc_arguments;
 mod saved;
 mod scratch;
 pub(crate) mod scripts;
+mod specification;
 
 pub(crate) use budget::Budget;
 pub(crate) use command::{LinkerCommand, response_file};
@@ -23,6 +24,7 @@ use rustc_arguments::RustcFlags;
 pub(crate) use scratch::Scratch;
 use scripts::Script;
 use scripts::rules::Rules;
+pub use specification::TargetFile;
 
 use crate::error::{Error, Result};
 use crate::llvm::{self, OptLevel, TargetSettings};
@@ -45,7 +47,7 @@ impl<'a> Link<'a> {
         command: &'a LinkerCommand,
         reporter: &Reporter<'_>,
     ) -> Result<Self> {
-        let Some(target) = Target::supported(&request.target) else {
+        let Some(target) = Target::find(&request.target) else {
             return Err(Error::Unsupported(format!(
                 "the target `{}` is not supported",
                 request.target
@@ -74,6 +76,8 @@ impl<'a> Link<'a> {
             .build_global();
         let mut profile = Profile::new(&request.probe(&flags)?, &flags)?;
         profile.merge_functions &= !request.options.exact_backtraces;
+        // rustc leaves the stripping to the linker, and a static library meets none.
+        profile.strip_debug_info &= !request.static_library;
         // A fault in the settings is told before any work.
         profile.settings.machine()?;
         let scratch = Scratch::create(&command.output()?, profile.save_temps)?;

@@ -118,7 +118,6 @@ fn test_runs_unit_tests_and_doctests_through_the_runner() {
         .file("src/lib.rs", library)
         .file("outline.toml", "preset = 'fast'");
     project.script("runner", "echo \"through the runner\"; exec \"$@\"");
-    // GNU ld cannot read bitcode, so each program that runs went through the tool.
     project.write(
         ".cargo/config.toml",
         "[target.'cfg(unix)']\nrunner = './runner'\nlinker = 'gcc'",

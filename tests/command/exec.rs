@@ -1,7 +1,9 @@
 //! `cargo outline exec` outlines what another tool builds.
 
+use std::fs;
+
 use crate::board;
-use crate::support::loaded_bytes;
+use crate::support::{Project, loaded_bytes};
 
 #[test]
 fn cargo_binutils_gets_the_outlined_program() {
@@ -54,5 +56,83 @@ fn the_commands_status_is_passed_on_and_mistakes_are_told() {
     exec()
         .words("build --release --target-dir elsewhere")
         .succeeds()
-        .says("`app` is not outlined");
+        .shares();
+    project
+        .outline("exec -- true")
+        .succeeds()
+        .says("ran no cargo");
+}
+
+#[test]
+fn a_makefile_gets_the_program_of_whichever_build_ran_last() {
+    let program = format!("target/{}/release/app", board::TARGET);
+    let rules = format!(
+        "image: {program}\n\tcp $< $@\n{program}: always\n\t{} build --release\nalways:\n",
+        env!("CARGO")
+    );
+    let project = board::firmware("exec-make")
+        .file("Makefile", &rules)
+        .file("outline.toml", "preset = 'fast'");
+    let image = || fs::read(project.root.join("image")).unwrap();
+    project.call("make").succeeds();
+    let stock = image();
+    let outlined = fs::read(project.outline("build").executable()).unwrap();
+    assert!(stock != outlined);
+    for _ in 0..2 {
+        project.outline("exec -- make").succeeds().shares();
+        project
+            .outline("exec -- make")
+            .succeeds()
+            .never_says("Compiling");
+        assert!(image() == outlined);
+        project.call("make").succeeds();
+        assert!(image() == stock);
+    }
+
+    // The link has replaced the stock build's file by the time that the budget stops it.
+    project
+        .outline("exec --set budget=1 -- make")
+        .fails_with("over its budget");
+    assert!(image() == stock);
+    project.call("make").succeeds().says("Compiling app");
+    assert!(image() == stock);
+}
+
+#[test]
+fn nothing_over_its_budget_is_run_even_if_it_is_fresh() {
+    let project = board::firmware("run-budget");
+    let exec = format!("exec -- {} run --release", env!("CARGO"));
+    for line in ["run", &exec] {
+        project.write("outline.toml", "preset = 'fast'\nbudget = '64K'");
+        project.outline(line).succeeds().prints(board::GREETING);
+        project.write("outline.toml", "preset = 'fast'\nbudget = 100");
+        for _ in 0..2 {
+            assert_eq!(
+                project.outline(line).fails_with("over its budget").stdout,
+                ""
+            );
+        }
+        project
+            .outline("report")
+            .succeeds()
+            .prints("bytes of flash");
+    }
+    let heedless = format!("{} build --release; true", env!("CARGO"));
+    project
+        .outline("exec -- sh -c")
+        .arg(heedless)
+        .fails_with("a program is over its budget");
+}
+
+#[test]
+fn a_host_program_lies_where_cargo_puts_it_without_a_target() {
+    let project = Project::built_in("tests/programs/no-std-host", "exec-host");
+    let build = format!(
+        "exec --preset fast -- {} build --release --locked",
+        env!("CARGO")
+    );
+    let program = project.outline(&build).executable();
+    assert_eq!(program, project.target_dir.join("release/words"));
+    let bytes = loaded_bytes(&program);
+    assert!(bytes < loaded_bytes(&project.stock("build --locked").executable()));
 }

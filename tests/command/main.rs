@@ -5,6 +5,7 @@ mod support;
 
 mod arguments;
 mod board;
+mod cargo_forms;
 mod compare;
 mod constant_time;
 mod debugging;

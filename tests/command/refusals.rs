@@ -1,6 +1,8 @@
-//! What cannot be built gets a message, and no artifact.
+//! What cannot be built gets a message, and what cannot be outlined is built as stock.
 
-use crate::support::Project;
+use std::fs;
+
+use crate::support::{Call, Project};
 
 fn program(name: &str) -> Project {
     Project::new(name).file("src/main.rs", "fn main() {}")
@@ -13,12 +15,19 @@ fn library(name: &str, crate_types: &str) -> Project {
 }
 
 #[test]
-fn an_unsupported_target_is_refused_before_anything_compiles() {
-    for target in ["x86_64-pc-windows-msvc", "thumbv4t-none-eabi"] {
-        let build = program("target").outline("build --target").arg(target);
-        let run = build.fails_with(&format!("the target `{target}` is not supported"));
-        run.never_says("Compiling");
-    }
+fn an_unsupported_target_is_built_as_stock_with_a_note() {
+    // A target needs no libraries of its own for a program without `core`.
+    let source = "#![feature(no_core)] #![no_core] #![no_main]";
+    let project = Project::new("target").file("src/main.rs", source);
+    let build = |call: Call| {
+        call.words("--target armv7a-none-eabi")
+            .env("RUSTC_BOOTSTRAP", "1")
+    };
+    let stock = fs::read(build(project.stock("build")).executable()).unwrap();
+    assert!(fs::read(build(project.outline("build")).executable()).unwrap() == stock);
+    let fresh = build(project.outline("build")).succeeds();
+    fresh.says("`app` is built as stock: the target `armv7a-none-eabi` is not supported");
+    fresh.says("Stock target/outline/armv7a-none-eabi/release/app: ");
 }
 
 #[test]
@@ -48,12 +57,14 @@ fn a_broken_manifest_gets_cargos_own_message() {
 }
 
 #[test]
-fn a_library_that_would_hold_bitcode_is_refused() {
+fn a_dylib_is_built_as_stock_with_a_note() {
     let project = library("dylib", "'dylib', 'rlib'");
-    let message = "`app` is a `dylib`, which cargo outline does not support";
-    project.outline("build").fails_with(message);
-    let found = project.call("find").words("target -name libapp.so");
-    assert_eq!(found.succeeds().stdout, "");
+    let run = project
+        .outline("build")
+        .env("RUSTFLAGS", "-Cprefer-dynamic")
+        .succeeds();
+    run.says("`app` is built as stock: a `dylib` is not supported")
+        .says("libapp.so: ");
 }
 
 #[test]
@@ -80,6 +91,6 @@ fn a_dependency_may_offer_a_staticlib_beside_its_rlib() {
 fn a_build_that_links_nothing_says_so_every_time() {
     let project = library("rlib", "'rlib'");
     for _ in 0..2 {
-        project.outline("build").fails_with("links no program");
+        project.outline("build").succeeds().says("links no program");
     }
 }

@@ -39,7 +39,9 @@ fn doctor_passes_the_example_and_names_each_fault() {
         .fails_with("rustup target add thumbv8m.base-none-eabi");
     doctor()
         .words("--target avr-none")
-        .fails_with("is not supported");
+        .succeeds()
+        .says("is not supported");
+    doctor().env("RUSTFLAGS", "-C lto").succeeds();
     doctor()
         .words("--set llvm=Cargo.toml")
         .fails_with("Cargo.toml")

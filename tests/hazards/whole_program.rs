@@ -62,13 +62,14 @@ fn a_rule_that_picks_a_crates_file_gets_a_warning_and_works_once_the_crate_is_na
 }
 
 #[test]
-fn assembly_that_needs_the_targets_features_gets_advice_that_works() {
+fn assembly_that_needs_the_targets_features_keeps_its_crate_native() {
     let library = r#"#[unsafe(naked)] pub extern "C" fn switch() { core::arch::naked_asm!("vpush {{s16-s31}}") }"#;
     let project = project("fpu", library, "_ = p; app::switch()", "");
     project.stock(BUILD).succeeds();
-    (project.outline(BUILD)).fails_with("put `native-crates = [\"app\"]` in outline.toml");
-    project.write("outline.toml", "native-crates = [\"app\"]");
-    project.outline(BUILD).succeeds();
+    project
+        .outline(BUILD)
+        .succeeds()
+        .never_says("instruction requires");
 }
 
 #[test]

@@ -48,6 +48,14 @@ enum Include {
     },
 }
 
+/// A target's name, or the whole path of its JSON file if that starts at `base`.
+pub fn target_from(base: &Path, name: &str) -> String {
+    match name.ends_with(".json") {
+        true => base.join(name).to_string_lossy().into(),
+        false => name.to_owned(),
+    }
+}
+
 impl Configuration {
     /// `overrides` are the values of `--config`: each a file, or `KEY=VALUE`.
     pub fn read<'a>(
@@ -82,14 +90,15 @@ impl Configuration {
     /// A name replaces a weaker layer's name, and adds to its list.
     pub fn targets(&self) -> Result<Vec<String>> {
         let (mut targets, mut is_list) = (Vec::new(), false);
-        for (value, _) in self.values("build", "target") {
+        for (value, base) in self.values("build", "target") {
+            let target = |name: &str| target_from(base, name);
             match value.clone().try_into().context("invalid `build.target`")? {
                 StringOrArray::String(name) if is_list => {
-                    targets.extend(name.val.split_whitespace().map(str::to_owned));
+                    targets.extend(name.val.split_whitespace().map(target));
                 }
-                StringOrArray::String(name) => targets = vec![name.val],
+                StringOrArray::String(name) => targets = vec![target(&name.val)],
                 StringOrArray::Array(names) => {
-                    targets.extend(names.into_iter().map(|name| name.val));
+                    targets.extend(names.iter().map(|name| target(&name.val)));
                     is_list = true;
                 }
             }

@@ -2,6 +2,7 @@
 
 mod configuration;
 pub mod project;
+pub mod targets;
 pub mod toolchain;
 
 use std::env;
@@ -13,7 +14,7 @@ use anstream::ColorChoice;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Metadata;
 
-use self::configuration::Configuration;
+use self::configuration::{Configuration, target_from};
 use crate::cli::{CargoArgs, color_choice};
 use crate::subprocess;
 use crate::ui::terminal::Verbosity;
@@ -52,7 +53,10 @@ impl<'a> Cargo<'a> {
     pub fn targets(&self) -> Result<Vec<String>> {
         if self.args.has("--target") {
             let names = self.args.values("--target");
-            return Ok(names.map(|name| name.to_string_lossy().into()).collect());
+            let here = env::current_dir()?;
+            return Ok(names
+                .map(|name| target_from(&here, &name.to_string_lossy()))
+                .collect());
         }
         self.configuration.targets()
     }

@@ -1,13 +1,14 @@
 //! The user's workspace, as cargo sees it with the given arguments.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
 use outline::Options;
 
+use super::targets::Targets;
 use super::{Cargo, toolchain};
 use crate::cli::{CargoArgs, OptionFlags};
 use crate::ui::terminal::{self, Verbosity};
@@ -65,7 +66,7 @@ impl<'a> Project<'a> {
     }
 
     /// The targets to build for, each with its options.
-    pub fn options(&self, flags: &OptionFlags) -> Result<BTreeMap<String, Options>> {
+    pub fn targets(&self, flags: &OptionFlags) -> Result<Targets> {
         let (file, profile) = (self.options_file(), self.profile());
         for package in &self.workspace.packages {
             let stray = package.manifest_path.with_file_name(OPTIONS_FILE);
@@ -77,31 +78,49 @@ impl<'a> Project<'a> {
             }
         }
         self.warn_of_unknown_profiles();
-        let of_target = |target: String| {
-            let options = Options::layered(|options| {
+        let of_table = |name: &str| {
+            Options::layered(|options| {
                 if file.exists() {
-                    options.apply_file_for(&file, &target, &profile)?;
+                    options.apply_file_for(&file, name, &profile)?;
                 }
                 flags.apply(options)
-            })?;
-            Ok((target, options))
+            })
         };
-        self.targets()?.into_iter().map(of_target).collect()
+        let tables = keys(&file, "target").into_iter();
+        let by_table = tables.map(|name| of_table(&name).map(|options| (name, options)));
+
+        const HOST: &str = "host-tuple";
+        let mut names = BTreeSet::from_iter(self.cargo.targets()?);
+        let are_named = !names.is_empty();
+        if !are_named || names.remove(HOST) {
+            names.insert(toolchain::host_triple(&self.rustc()?)?);
+        }
+        Ok(Targets {
+            names: Vec::from_iter(names),
+            are_named,
+            without_table: of_table("")?,
+            by_table: by_table.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Whether a package has a target of its own, which `--target` would override.
+    pub fn has_default_target(&self) -> bool {
+        let mut manifests = self.workspace.packages.iter().map(|it| &it.manifest_path);
+        manifests.any(|file| {
+            keys(file.as_ref(), "package")
+                .iter()
+                .any(|key| key == "default-target")
+        })
     }
 
     /// A misspelt name would otherwise lose its table, and with it a budget, in silence.
     fn warn_of_unknown_profiles(&self) {
-        // Whatever is wrong with either file is told by its own reader.
-        let profiles = |file: &Path| {
-            let document: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
-            Some(Vec::from_iter(
-                document.get("profile")?.as_table()?.keys().cloned(),
-            ))
-        };
-        let mut known =
-            profiles(self.workspace.workspace_root.join("Cargo.toml").as_ref()).unwrap_or_default();
+        let mut known = keys(
+            self.workspace.workspace_root.join("Cargo.toml").as_ref(),
+            "profile",
+        );
         known.extend(["dev", "release", "test", "bench"].map(str::to_owned));
-        for name in profiles(&self.options_file()).into_iter().flatten() {
+        for name in keys(&self.options_file(), "profile") {
             if !known.contains(&name)
                 && name != self.profile()
                 && !self.cargo.configures_profile(&name)
@@ -115,22 +134,6 @@ impl<'a> Project<'a> {
 
     pub fn rustc(&self) -> Result<PathBuf> {
         Ok(self.cargo.tool("rustc")?.unwrap_or_else(|| "rustc".into()))
-    }
-
-    fn targets(&self) -> Result<BTreeSet<String>> {
-        const HOST: &str = "host-tuple";
-        let mut targets = BTreeSet::from_iter(self.cargo.targets()?);
-        if targets.is_empty() || targets.remove(HOST) {
-            targets.insert(toolchain::host_triple(&self.rustc()?)?);
-        }
-        for target in &targets {
-            ensure!(
-                outline::Target::supported(target).is_some(),
-                "the target `{target}` is not supported: cargo outline builds for x86-64 and AArch64 \
-                 Linux, Cortex-M, bare 32-bit RISC-V and wasm32-unknown-unknown"
-            );
-        }
-        Ok(targets)
     }
 
     /// Cargo tags only a folder that it creates, and `cargo clean` may refuse one without the tag.
@@ -150,6 +153,15 @@ impl<'a> Project<'a> {
         }
         Ok(())
     }
+}
+
+/// Those of a table in a TOML file. Whatever is wrong with the file is told by its own reader.
+fn keys(file: &Path, table: &str) -> Vec<String> {
+    let read = || {
+        let document: toml::Table = fs::read_to_string(file).ok()?.parse().ok()?;
+        Some(document.get(table)?.as_table()?.keys().cloned().collect())
+    };
+    read().unwrap_or_default()
 }
 
 impl OutputFolders {

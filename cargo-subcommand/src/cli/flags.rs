@@ -135,7 +135,7 @@ pub struct AddressFlags {
     /// The program, or the file that holds its debug info
     #[arg(short = 'e', long = "exe", value_name = "FILE")]
     pub program: PathBuf,
-    /// The program counter, then each return address [default: each `0x` number on standard input]
+    /// The program counter, then each return address [default: those of a crash log on standard input]
     #[arg(value_name = "ADDRESS", value_parser = hexadecimal)]
     pub addresses: Vec<u64>,
     /// The first is a return address too, as in a panic's backtrace
@@ -210,7 +210,8 @@ impl OptionFlags {
 }
 
 pub fn hexadecimal(word: &str) -> Result<u64, &'static str> {
-    let digits = word.strip_prefix("0x").unwrap_or(word);
+    let word = word.to_ascii_lowercase().replace('_', "");
+    let digits = word.strip_prefix("0x").unwrap_or(&word);
     u64::from_str_radix(digits, 16).or(Err("expected a hexadecimal address, such as 0x8000412"))
 }
 

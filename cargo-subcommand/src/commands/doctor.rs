@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Message;
-use outline::RustcArguments;
+use outline::{RustcArguments, Target};
 
 use crate::cargo::project::Project;
 use crate::cargo::toolchain::{self, Toolchain};
@@ -20,7 +20,9 @@ use crate::{host, subprocess};
 const PROBE: [(&str, &str); 3] = [
     (
         "Cargo.toml",
-        "[workspace]\n[package]\nname = 'probe'\nedition = '2021'\n[lib]\npath = 'lib.rs'",
+        // Without `lto`, cargo passes a flag that rustc refuses beside a `-C lto` in rustflags.
+        "[workspace]\n[package]\nname = 'probe'\nedition = '2021'\n[lib]\npath = 'lib.rs'\n\
+         [profile.dev]\nlto = true",
     ),
     ("lib.rs", "#![no_std]"),
     (
@@ -54,15 +56,21 @@ pub fn run(flags: &DoctorFlags) -> Result<ExitCode> {
         "Toolchain",
         Ok(&toolchain::ask(Command::new(&rustc).arg("-V"))?),
     );
-    let (options, file) = (project.options(&flags.options)?, project.options_file());
+    let (targets, file) = (project.targets(&flags.options)?, project.options_file());
     let source = if file.exists() {
         terminal::relative(&file)
     } else {
         "no outline.toml, so the defaults".to_owned()
     };
     tell("Options", Ok(&source));
-    for (target, options) in &options {
-        let toolchain = Toolchain::of(rustc.clone(), options);
+    for target in &targets.names {
+        if Target::find(target).is_none() {
+            terminal::warning(format_args!(
+                "the target `{target}` is not supported, so its programs are built as stock"
+            ));
+            continue;
+        }
+        let toolchain = Toolchain::of(rustc.clone(), targets.options(target));
         let library = toolchain
             .as_ref()
             .map(|it| it.llvm.path().display().to_string());

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 
 use anyhow::{Context, Result, anyhow};
-use outline::{Bitcode, Event, LinkRequest, Summary};
+use outline::{Bitcode, Error, Event, LinkRequest, Summary};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -54,6 +54,8 @@ pub struct LinkOutcome {
     pub status: ExitStatus,
     pub warnings: Vec<String>,
     pub summary: Option<Summary>,
+    /// The program that does not fit its memory, linked for longer regions.
+    pub oversized: Option<Summary>,
     /// Why the link failed, in one message.
     pub failure: Option<String>,
 }
@@ -63,6 +65,7 @@ enum JournalEntry {
     Phase(String),
     Warning(String),
     Linked(Box<Summary>),
+    Oversized(Box<Summary>),
     Failed(String),
 }
 
@@ -111,6 +114,9 @@ pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -
         Err(error) => {
             // On a full disk this fails too, and the first error is the one to tell.
             _ = record(JournalEntry::Failed(error.to_string()));
+            if let Error::Overflow { oversized, .. } = &error {
+                _ = record(JournalEntry::Oversized(oversized.clone()));
+            }
             Err(anyhow!("{error}"))
         }
     }
@@ -178,6 +184,7 @@ impl LinkerStandIn {
             status,
             warnings: Vec::new(),
             summary: None,
+            oversized: None,
             failure: None,
         };
         // A crash can cut the last entry short.
@@ -191,6 +198,7 @@ impl LinkerStandIn {
                 JournalEntry::Linked(summary) => {
                     (outcome.summary, outcome.failure) = (Some(*summary), None)
                 }
+                JournalEntry::Oversized(summary) => outcome.oversized = Some(*summary),
                 JournalEntry::Failed(cause) => outcome.failure = Some(cause),
             }
         }

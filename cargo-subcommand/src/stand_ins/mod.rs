@@ -1,6 +1,7 @@
 //! The places at which cargo and rustc start this binary, and what carries data between those and
 //! the command: the [`session`] goes down, and each [`notice`] and the [`records`] come back.
 
+pub mod budget;
 pub mod linker;
 pub mod notice;
 pub mod recorder;

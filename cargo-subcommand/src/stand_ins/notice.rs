@@ -14,6 +14,11 @@ use crate::ui::progress::Progress;
 pub enum Notice {
     Progress(Progress),
     Linked(Box<FinishedLink>),
+    /// The link failed, but left the program linked for longer regions.
+    Oversized(Box<FinishedLink>),
+    OverBudget,
+    /// The command of `exec` has started a cargo that uses the wrapper.
+    CargoStarted,
 }
 
 /// A finished link of the crate `name`.

@@ -12,6 +12,7 @@ use super::notice::FinishedLink;
 use super::session::digest;
 
 const FOLDER: &str = ".summaries";
+const DECISIONS: &str = "decisions-";
 const LAST_BUILD: &str = "last-build";
 
 pub struct Records(PathBuf);
@@ -21,6 +22,9 @@ pub struct LastBuild {
     /// Those of the last build that succeeded.
     pub programs: Vec<PathBuf>,
     pub has_failed: bool,
+    /// The programs of that failure that do not fit their memory, each after its crate's name.
+    #[serde(default)]
+    pub oversized: Vec<(String, PathBuf)>,
 }
 
 impl Records {
@@ -49,6 +53,20 @@ impl Records {
             .with_context(|| format!("`{}` has changed since its link", artifact.display()))
     }
 
+    /// The links whose artifacts are still where they were written, among those that `is_wanted`.
+    pub fn current(&self, is_wanted: impl Fn(&FinishedLink) -> bool) -> Vec<FinishedLink> {
+        let files = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let names = files.filter_map(|file| Some(file.path().file_stem()?.to_str()?.to_owned()));
+        let current = |name: String| {
+            let linked = self.read(&name).ok().filter(&is_wanted)?;
+            (content_of(&linked.summary.artifact).ok()? == name).then_some(linked)
+        };
+        names
+            .filter(|name| !name.starts_with(DECISIONS))
+            .filter_map(current)
+            .collect()
+    }
+
     pub fn decisions(&self, artifact: &Path) -> Option<Decisions> {
         let content = content_of(artifact).ok()?;
         let name = decisions_name(&self.read(&content).ok()?);
@@ -61,16 +79,17 @@ impl Records {
             LAST_BUILD,
             &LastBuild {
                 programs: programs.to_vec(),
-                has_failed: false,
+                ..LastBuild::default()
             },
         )
     }
 
-    pub fn set_last_failed(&self) -> Result<()> {
+    pub fn set_last_failed(&self, oversized: Vec<(String, PathBuf)>) -> Result<()> {
         self.write(
             LAST_BUILD,
             &LastBuild {
                 has_failed: true,
+                oversized,
                 ..self.last_build()
             },
         )
@@ -101,5 +120,5 @@ fn content_of(artifact: &Path) -> Result<String> {
 }
 
 fn decisions_name(linked: &FinishedLink) -> String {
-    format!("decisions-{}", digest(&linked.summary.artifact))
+    format!("{DECISIONS}{}", digest(&linked.summary.artifact))
 }

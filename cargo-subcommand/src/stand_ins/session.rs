@@ -1,14 +1,14 @@
 //! What one `cargo outline` command tells the copies of this binary that cargo starts.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use outline::Options;
+use outline::{Options, RustcArguments};
 use serde::{Deserialize, Serialize};
 
+use crate::cargo::targets::Targets;
 use crate::cargo::toolchain::Toolchain;
 
 /// Holds the [`Session`] as JSON. Names that start with `CARGO_OUTLINE_` are the user's options.
@@ -22,8 +22,9 @@ pub const LIBRARIES_VARIABLE: &str = "__CARGO_OUTLINE_LIBRARIES";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Session {
-    /// By target.
-    pub options: BTreeMap<String, Options>,
+    pub targets: Targets,
+    /// Whether cargo may be given no `--target`, so that a program's crates may have none.
+    pub builds_for_implicit_host: bool,
     pub toolchain: Toolchain,
     /// This binary.
     pub tool: PathBuf,
@@ -32,7 +33,7 @@ pub struct Session {
     pub rustdoc: PathBuf,
     /// Where to save each link.
     pub save_dir: Option<PathBuf>,
-    /// Where cargo keeps intermediate files.
+    /// Where the records of links go, and cargo's intermediate files, except under `exec`.
     pub build_dir: PathBuf,
     /// A private folder that lasts as long as the command.
     pub scratch_dir: PathBuf,
@@ -46,7 +47,9 @@ pub struct Session {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     Build,
-    /// A command of the user's starts cargo, and may send its output elsewhere.
+    /// A program is run as soon as it is built.
+    Run,
+    /// A command of the user's starts cargo, which builds in the folders of stock builds.
     Exec,
     /// The programs are only measured, so one that overflows its memory is linked all the same.
     Measure,
@@ -65,8 +68,16 @@ impl Session {
 
     /// Changes whenever other crates are to be compiled to machine code.
     pub fn native_crates(&self) -> String {
-        let lists = self.options.values().map(|options| &options.native_crates);
-        digest(Vec::from_iter(lists))
+        let all = self.targets.all_options().into_iter();
+        digest(Vec::from_iter(all.map(|options| options.native_crates)))
+    }
+
+    pub fn target_of<'a>(&'a self, arguments: &'a RustcArguments) -> &'a str {
+        arguments.value("--target").unwrap_or(&self.toolchain.host)
+    }
+
+    pub fn options(&self, arguments: &RustcArguments) -> &Options {
+        self.targets.options(self.target_of(arguments))
     }
 
     /// The alias of this binary that cargo runs as `rustdoc`.

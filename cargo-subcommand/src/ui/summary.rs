@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
-use outline::{Growth, StackReport, Summary, Target};
+use outline::{Growth, StackReport, Stock, StockShipped, Summary, Target};
 
+use super::table::percent;
 use super::terminal::{Verbosity, count, status};
 use crate::artifact;
 
@@ -31,11 +32,24 @@ pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verb
         show_stack(report, verbosity);
     }
     let bytes = summary.loaded_bytes;
-    let place = match Target::supported(triple).is_some_and(Target::is_firmware) {
+    let place = match Target::find(triple).is_some_and(Target::is_firmware) {
         _ if artifact::is_static_library(&summary.artifact) => "of Rust code and data",
         true => "of flash",
         false => "loaded",
     };
+    if let Some(shipped) = summary.stock.as_ref().and_then(|it| it.shipped.as_ref()) {
+        let reason = match shipped {
+            StockShipped::Unsupported(reason) | StockShipped::LastResort(reason) => reason,
+            _ => "nothing smaller was found",
+        };
+        return status(
+            "Stock",
+            format_args!("{name}: {bytes} bytes {place}; {reason}"),
+        );
+    }
+    let saving = (summary.stock.as_ref())
+        .map(|stock| saving(stock, bytes))
+        .unwrap_or_default();
     let shared = &summary.shared;
     let mut parts = Vec::new();
     if shared.sites > 0 {
@@ -52,8 +66,23 @@ pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verb
     let shared = parts.join(", ");
     status(
         "Outlined",
-        format_args!("{name}: {bytes} bytes {place}; {shared}"),
+        format_args!("{name}: {bytes} bytes {place}{saving}; {shared}"),
     );
+}
+
+fn saving(stock: &Stock, bytes: u64) -> String {
+    let before = stock.loaded_bytes;
+    let mut text = match before.checked_sub(bytes) {
+        Some(saved) => format!(
+            ", {saved} ({}) less than stock's {before}",
+            percent(saved, before)
+        ),
+        None => format!(", against stock's {before}"),
+    };
+    if let Some(overflow) = stock.overflow_bytes {
+        text += &format!(", which overflows by {}", count(overflow, "byte"));
+    }
+    text
 }
 
 fn show_stack(report: &StackReport, verbosity: Verbosity) {

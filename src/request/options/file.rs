@@ -51,7 +51,8 @@ impl Options {
             let Some(tables) = tables else { continue };
             for (name, layer) in table(tables, key)?.into_inner() {
                 let layer = table(layer, key)?;
-                if key == "target" && Target::supported(name.get_ref()).is_none() {
+                let is_file = name.get_ref().ends_with(".json");
+                if key == "target" && !is_file && Target::supported(name.get_ref()).is_none() {
                     let problem = format!(
                         "`{name}` is not a supported target (a name with a dot needs quotes)"
                     );

@@ -1,11 +1,12 @@
 //! Sums up what a build produced, and holds it to its budget.
 
+use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::BuildPlan;
-use crate::artifact;
+use crate::stand_ins::budget;
 use crate::stand_ins::records::Records;
 use crate::ui::{summary, terminal};
 
@@ -20,12 +21,18 @@ impl Artifacts {
     pub fn summarise(&self, plan: &BuildPlan) -> Result<()> {
         let (records, mut excesses) = (Records::of(plan.folders.intermediate()), Vec::new());
         records.set_last_build(&self.files)?;
+        if self.files.is_empty() {
+            terminal::warning(
+                "this build links no program, so nothing was outlined\n\
+                 Build a binary, an example, a test, a `cdylib` or a `staticlib`.",
+            );
+        }
         for file in &self.files {
             let name = terminal::relative(file);
             let linked = match records.recall(file) {
                 Ok(linked) => linked,
                 // A budget that cannot be checked must not pass.
-                Err(error) if plan.options.values().any(|it| it.budget.is_some()) => {
+                Err(error) if plan.targets.chosen_options().any(|it| it.budget.is_some()) => {
                     return Err(error);
                 }
                 Err(error) => {
@@ -39,27 +46,26 @@ impl Artifacts {
                 &linked.summary,
                 plan.project.verbosity,
             );
-            let budget = plan
-                .options
-                .get(&linked.target)
-                .and_then(|options| options.budget);
-            ensure!(
-                budget.is_none() || !artifact::is_static_library(file),
-                "a budget cannot be checked on `{name}`: only the link that takes a library knows its size"
-            );
-            let bytes = linked.summary.loaded_bytes;
-            excesses.extend(budget.filter(|&budget| bytes > budget).map(|budget| {
-                format!(
-                    "`{name}` is {} over its budget: it takes {bytes} of {budget}\n",
-                    terminal::count(bytes - budget, "byte")
-                )
-            }));
+            excesses.extend(budget::excess(&name, &linked, plan.targets)?);
         }
         ensure!(
             excesses.is_empty(),
-            "{}`cargo outline report` shows where the bytes are.",
-            excesses.concat()
+            "{}{}",
+            excesses.concat(),
+            budget::ADVICE
         );
         Ok(())
     }
+}
+
+/// Cargo would run a fresh program without a word to this tool. Without its file, it is linked
+/// again, and that link fails for the budget.
+pub(super) fn remove_those_over_budget(plan: &BuildPlan) -> Result<()> {
+    let records = Records::of(plan.folders.intermediate());
+    let over = records.current(|it| matches!(budget::excess("", it, plan.targets), Ok(Some(_))));
+    over.iter()
+        .map(|it| &it.summary.artifact)
+        .try_for_each(|file| {
+            fs::remove_file(file).with_context(|| format!("cannot remove `{}`", file.display()))
+        })
 }

@@ -1,21 +1,15 @@
 //! The command that `cargo outline exec` runs in cargo's place.
 
+use std::path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cargo::Cargo;
-use crate::cargo::project::OutputFolders;
+use crate::cargo::targets::Targets;
 use crate::cli::CargoArgs;
-use crate::stand_ins::session::Session;
 
-/// Its variables do for its cargo what [`cargo_args`](super::cargo_args) does for ours.
-pub(super) fn users_command(
-    args: &CargoArgs,
-    cargo: &Cargo,
-    session: &Session,
-    folders: &OutputFolders,
-) -> Result<Command> {
+/// Its cargo builds where it always does, so that the command finds the program.
+pub(super) fn users_command(args: &CargoArgs, targets: &Targets) -> Result<Command> {
     const FLAGS: [&str; 7] = [
         "--color",
         "--manifest-path",
@@ -31,23 +25,14 @@ pub(super) fn users_command(
     let (program, rest) = (args.words().split_first())
         .context("`exec` needs a command, as in `cargo outline exec -- cargo size --release`")?;
     let mut command = Command::new(program);
-    command
-        .args(rest)
-        .env("CARGO_TARGET_DIR", &folders.target_dir);
-    command.envs(
-        folders
-            .build_dir
-            .iter()
-            .map(|folder| ("CARGO_BUILD_BUILD_DIR", folder)),
-    );
-    if args.has("--target") || cargo.targets()?.is_empty() {
-        ensure!(session.options.len() == 1, "`exec` takes one `--target`");
-        command.envs(
-            session
-                .options
-                .keys()
-                .map(|target| ("CARGO_BUILD_TARGET", target)),
-        );
+    // Cargo must ask the wrapper for rustc's version: the answer is what makes stock crates stale.
+    command.args(rest).env("CARGO_CACHE_RUSTC_INFO", "0");
+    if let Some(folder) = args.last_value("--target-dir") {
+        command.env("CARGO_TARGET_DIR", path::absolute(folder)?);
+    }
+    if args.has("--target") {
+        ensure!(targets.names.len() == 1, "`exec` takes one `--target`");
+        command.env("CARGO_BUILD_TARGET", &targets.names[0]);
     }
     Ok(command)
 }

@@ -1,9 +1,9 @@
 //! Learns from cargo's JSON messages what a build produced.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cargo_metadata::camino::Utf8PathBuf;
 use cargo_metadata::{Artifact, CrateType, Message};
 
@@ -36,7 +36,7 @@ impl MessageRelay {
         }
     }
 
-    pub fn read(&self, messages: impl Read) -> Result<Artifacts> {
+    pub fn read(&self, messages: impl Read, target_dir: &Path) -> Result<Artifacts> {
         let mut built = Artifacts::default();
         for line in BufReader::new(messages).split(b'\n') {
             let line = line?;
@@ -45,30 +45,30 @@ impl MessageRelay {
                 io::stdout().write_all(&[&line[..], b"\n"].concat())?;
             }
             if let Some(Message::CompilerArtifact(artifact)) = message {
-                built.files.extend(linked_files(artifact));
+                built.files.extend(linked_files(artifact, target_dir));
             }
         }
-        ensure!(
-            !built.files.is_empty(),
-            "this build links no program, so nothing was outlined: its libraries hold only LLVM \
-             bitcode\nBuild a binary, an example, a test, a `cdylib` or a `staticlib` that uses them."
-        );
         built.files.sort();
         Ok(built)
     }
 }
 
-fn linked_files(artifact: Artifact) -> impl Iterator<Item = PathBuf> {
+fn linked_files(artifact: Artifact, target_dir: &Path) -> impl Iterator<Item = PathBuf> {
     let is_library = move |file: &Utf8PathBuf| {
         let has = |kind| artifact.target.crate_types.contains(&kind);
-        // Cargo lifts a selected package's library out of `deps`, and no other.
-        let is_selected = file
-            .parent()
-            .is_some_and(|folder| !folder.ends_with("deps"));
-        is_selected
-            && (is_dynamic_library(file.as_ref()) && has(CrateType::CDyLib)
-                || is_static_library(file.as_ref()) && has(CrateType::StaticLib))
+        let is_dynamic = has(CrateType::CDyLib) || has(CrateType::DyLib);
+        (is_dynamic_library(file.as_ref()) && is_dynamic
+            || is_static_library(file.as_ref()) && has(CrateType::StaticLib))
+            && is_selected(file.as_ref(), target_dir) == Some(true)
     };
     let libraries = artifact.filenames.into_iter().filter(is_library);
     libraries.chain(artifact.executable).map(PathBuf::from)
+}
+
+/// Cargo lifts a selected package's library to `[TARGET/]PROFILE[/examples]`, and no other.
+fn is_selected(file: &Path, target_dir: &Path) -> Option<bool> {
+    let folder = file.parent()?.canonicalize().ok()?;
+    let below = folder.strip_prefix(target_dir.canonicalize().ok()?).ok()?;
+    let deepest = if below.ends_with("examples") { 3 } else { 2 };
+    Some(below.iter().count() <= deepest && !below.ends_with("deps"))
 }

@@ -2,95 +2,93 @@
 
 mod artifacts;
 mod exec;
+mod listener;
 mod messages;
 mod plan;
 
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use self::artifacts::Artifacts;
+use self::listener::Heard;
 use self::messages::MessageRelay;
 pub use self::plan::BuildPlan;
 use crate::cargo::project::{OutputFolders, Project};
 use crate::cli::{BuildCommand, BuildFlags, CargoArgs};
 use crate::host::{self, SignalWatch};
-use crate::stand_ins::notice::{self, FinishedLink, Notice};
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::{
     FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, SESSION_VARIABLE, Session,
 };
 use crate::stand_ins::wrapper::BUILD_SCRIPT_VARIABLE;
 use crate::subprocess;
-use crate::ui::summary;
-use crate::ui::terminal::{self, Verbosity};
+use crate::ui::terminal;
 
 pub fn run(command: BuildCommand, flags: &BuildFlags, args: &CargoArgs) -> Result<ExitCode> {
     let project = Project::open(args)?;
     let plan = BuildPlan {
         project: &project,
-        options: &project.options(&flags.options)?,
+        targets: &project.targets(&flags.options)?,
         folders: &project.folders,
-        mode: if command == BuildCommand::Exec {
-            Mode::Exec
-        } else {
-            Mode::Build
+        mode: match command {
+            BuildCommand::Build | BuildCommand::Test => Mode::Build,
+            BuildCommand::Run => Mode::Run,
+            BuildCommand::Exec => Mode::Exec,
         },
         save_dir: flags.save_link.as_deref(),
     };
-    let (status, built) = run_cargo(&plan, command, args)?;
+    if command == BuildCommand::Run {
+        artifacts::remove_those_over_budget(&plan)?;
+    }
+    let Ended {
+        status,
+        built,
+        heard,
+    } = run_cargo(&plan, command, args)?;
     if let Some(built) = built {
         built.summarise(&plan)?;
-    } else if command == BuildCommand::Build {
+    } else if command == BuildCommand::Build || !heard.oversized.is_empty() {
         // Cargo has told why, and that may be a full disk.
-        _ = Records::of(plan.folders.intermediate()).set_last_failed();
+        _ = Records::of(plan.folders.intermediate()).set_last_failed(heard.oversized);
+    }
+    if command == BuildCommand::Exec && status.success() {
+        // The command may have gone on after cargo failed.
+        ensure!(!heard.is_over_budget, "a program is over its budget");
+        if !heard.has_cargo_started {
+            terminal::warning(
+                "nothing was outlined: the command ran no cargo, or set its own `RUSTC_WRAPPER`",
+            );
+        }
     }
     subprocess::exit_like(status)
 }
 
 /// Builds, and sums nothing up.
 pub fn programs(plan: &BuildPlan, args: &CargoArgs) -> Result<Artifacts> {
-    run_cargo(plan, BuildCommand::Build, args)?
-        .1
-        .context("the build failed")
+    let ended = run_cargo(plan, BuildCommand::Build, args)?;
+    ended.built.context("the build failed")
 }
 
-/// Runs cargo. A `build` that succeeds tells what it made.
-fn run_cargo(
-    plan: &BuildPlan,
-    command: BuildCommand,
-    args: &CargoArgs,
-) -> Result<(ExitStatus, Option<Artifacts>)> {
+struct Ended {
+    status: ExitStatus,
+    /// What a `build` made, if it succeeded.
+    built: Option<Artifacts>,
+    heard: Heard,
+}
+
+fn run_cargo(plan: &BuildPlan, command: BuildCommand, args: &CargoArgs) -> Result<Ended> {
     let Project {
         cargo, verbosity, ..
     } = plan.project;
     let scratch = tempfile::Builder::new().prefix("outline").tempdir()?;
     let session = plan.session(scratch.path())?;
     plan.project.create_folders()?;
-    let (records, verbosity) = (Records::of(&session.build_dir), *verbosity);
-    notice::listen(&session.socket(), move |notice| match notice {
-        Notice::Progress(_) if verbosity == Verbosity::Quiet => {}
-        Notice::Progress(progress) => progress.draw(),
-        // `build` ends with its summaries, which then cover fresh artifacts too.
-        Notice::Linked(_) if command == BuildCommand::Build => {}
-        Notice::Linked(linked) => {
-            let FinishedLink {
-                name,
-                target,
-                summary,
-            } = *linked;
-            summary::show(name, &target, &summary, verbosity);
-            if command != BuildCommand::Test {
-                _ = records
-                    .set_last_build(&[summary.artifact])
-                    .inspect_err(|error| terminal::warning(error));
-            }
-        }
-    })?;
+    let heard = listener::listen(&session, command, *verbosity)?;
 
     let (mut process, mut relay) = (cargo.command(), None);
     if command == BuildCommand::Exec {
-        process = exec::users_command(args, cargo, &session, plan.folders)?;
+        process = exec::users_command(args, plan.targets)?;
     } else {
         let mut args = cargo_args(args, &session, plan.folders);
         relay = (command == BuildCommand::Build).then(|| MessageRelay::new(&mut args));
@@ -107,12 +105,16 @@ fn run_cargo(
         .with_context(|| subprocess::cannot_start(&process))?;
     watch.forward_to(&child);
     let messages = relay.zip(child.stdout.take());
-    let built = messages.map(|(relay, messages)| relay.read(messages));
+    let built = messages.map(|(relay, messages)| relay.read(messages, &plan.folders.target_dir));
     let status = child.wait()?;
     if let Some(signal) = watch.received().filter(|_| !status.success()) {
         terminal::error(format_args!("interrupted by {signal}"));
     }
-    Ok((status, built.filter(|_| status.success()).transpose()?))
+    Ok(Ended {
+        status,
+        built: built.filter(|_| status.success()).transpose()?,
+        heard: heard(),
+    })
 }
 
 fn cargo_args(typed: &CargoArgs, session: &Session, folders: &OutputFolders) -> CargoArgs {
@@ -122,8 +124,10 @@ fn cargo_args(typed: &CargoArgs, session: &Session, folders: &OutputFolders) -> 
     }
     // With a target named, only the program's crates get `--target`: not build scripts or macros.
     args.remove("--target");
-    for target in session.options.keys() {
-        args.push("--target", target);
+    if !session.builds_for_implicit_host {
+        for target in &session.targets.names {
+            args.push("--target", target);
+        }
     }
     args.remove("--target-dir");
     args.push("--target-dir", &folders.target_dir);

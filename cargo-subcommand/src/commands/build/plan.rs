@@ -1,20 +1,19 @@
 //! Settles everything that can be wrong before a crate is compiled.
 
-use std::collections::BTreeMap;
 use std::path::{self, Path};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use outline::Options;
 
 use crate::cargo::project::{OutputFolders, Project};
+use crate::cargo::targets::Targets;
 use crate::cargo::toolchain::Toolchain;
 use crate::stand_ins::session::{self, Mode, Session};
 
 /// What one run of cargo is to do.
 pub struct BuildPlan<'a> {
     pub project: &'a Project<'a>,
-    pub options: &'a BTreeMap<String, Options>,
+    pub targets: &'a Targets,
     pub folders: &'a OutputFolders,
     pub mode: Mode,
     /// Where to save each link.
@@ -24,7 +23,11 @@ pub struct BuildPlan<'a> {
 impl BuildPlan<'_> {
     pub(super) fn session(&self, scratch_dir: &Path) -> Result<Session> {
         let Project { cargo, args, .. } = self.project;
-        let any_options = self.options.values().next().context("no target is named")?;
+        let any_options = self
+            .targets
+            .chosen_options()
+            .next()
+            .context("no target is named")?;
         let toolchain = Toolchain::of(self.project.rustc()?, any_options)?;
 
         let mut user_wrapper = cargo.tool("rustc-wrapper")?;
@@ -39,11 +42,11 @@ impl BuildPlan<'_> {
             }
         }
 
-        // A budget is checked after the link, and changes nothing in it.
-        let mut options = self.options.clone();
-        options
-            .values_mut()
-            .for_each(|options| options.budget = None);
+        // A budget changes nothing in a link. But under `exec`, only a link can stop the command.
+        let mut options = self.targets.all_options();
+        if self.mode != Mode::Exec {
+            options.iter_mut().for_each(|options| options.budget = None);
+        }
         // A link can only be saved while it runs, so a request to save one is never fresh.
         let unrepeatable = self.save_dir.map(|_| scratch_dir);
         let tool = env::current_exe()?;
@@ -57,7 +60,9 @@ impl BuildPlan<'_> {
                 tool_file.modified()?,
                 unrepeatable,
             )),
-            options,
+            targets: self.targets.clone(),
+            builds_for_implicit_host: !self.targets.are_named
+                && (self.mode == Mode::Exec || self.project.has_default_target()),
             toolchain,
             tool,
             user_wrapper,

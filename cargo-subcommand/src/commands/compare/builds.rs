@@ -32,7 +32,7 @@ type Sizes = BTreeMap<PathBuf, Size>;
 
 pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -> Result<()> {
     let project = Project::open(args)?;
-    let options = project.options(&flags.options)?;
+    let targets = project.targets(&flags.options)?;
     let build = |label: &'static str, mode, settings: &[&str]| -> Result<(&str, Sizes)> {
         terminal::step("Comparing", label, project.verbosity);
         let mut args = args.clone();
@@ -52,7 +52,7 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
         let built = build::programs(
             &BuildPlan {
                 project: &project,
-                options: &options,
+                targets: &targets,
                 folders,
                 mode,
                 save_dir: None,
@@ -97,9 +97,10 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
     ];
     let mut steps = vec![("stock, with opt-level z and fat LTO", SIZE_PROFILE)];
     // Elsewhere a panic aborts in any case.
-    if options
-        .keys()
-        .any(|triple| Target::supported(triple).is_some_and(Target::is_linux))
+    if targets
+        .names
+        .iter()
+        .any(|triple| Target::find(triple).is_some_and(Target::is_linux))
     {
         steps.push(("stock, also with panic = abort", ABORT));
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use outline::Report;
 
 use crate::artifact;
@@ -39,13 +39,24 @@ pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
     let LastBuild {
         mut programs,
         has_failed,
+        mut oversized,
     } = Records::of(project.folders.intermediate()).last_build();
-    if has_failed {
-        terminal::warning(
-            "the last build failed, so only earlier programs are known\n\
-             If it overflowed its memory, `cargo outline compare` links a program to report on, under \
-             `outline/compare/outlined` in the target directory.",
-        );
+    let crate_name = name.map(|name| name.to_string_lossy().replace('-', "_"));
+    oversized.retain(|(known, _)| crate_name.as_ref().is_none_or(|name| name == known));
+    oversized.sort();
+    match oversized.as_slice() {
+        [] if has_failed => {
+            terminal::warning("the last build failed, so only earlier programs are known")
+        }
+        [] => {}
+        [(name, program)] => {
+            let mut report = by_path(program, args)?;
+            let note = "This program does not fit its memory, and was linked for longer regions.";
+            report.program.clone_from(name);
+            report.notes.push(note.to_owned());
+            return Ok(report);
+        }
+        _ => return Err(several(oversized.iter().map(|(_, program)| program))),
     }
     if let Some(name) = name {
         programs.retain(|program| is_named(program, name));
@@ -62,16 +73,15 @@ pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
     match programs.as_slice() {
         [program] => by_path(program, args),
         [] => bail!("nothing has been built yet: run `cargo outline build` first"),
-        _ => {
-            let list = programs
-                .iter()
-                .map(|it| format!("\n  {}", terminal::relative(it)));
-            bail!(
-                "the last build has several programs; name one of them:{}",
-                list.collect::<String>()
-            )
-        }
+        _ => Err(several(programs.iter())),
     }
+}
+
+fn several<'a>(programs: impl Iterator<Item = &'a PathBuf>) -> anyhow::Error {
+    let list: String = programs
+        .map(|it| format!("\n  {}", terminal::relative(it)))
+        .collect();
+    anyhow!("the last build has several programs; name one of them:{list}")
 }
 
 fn is_named(program: &Path, name: &Path) -> bool {

@@ -8,35 +8,42 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, thread};
 
 use anyhow::{Context, Result, anyhow};
-use outline::{LinkRequest, Options, Purpose, RustcArguments, Target};
+use outline::{LinkRequest, Purpose, RustcArguments, Target, TargetFile};
 
-use super::diagnostics;
 use super::products::Products;
 use super::rewrite::{self, Compiler};
 use super::second_run::{Found, SecondRun};
+use super::{diagnostics, outcome};
 use crate::stand_ins::linker::{LinkJob, LinkOutcome, LinkerStandIn};
-use crate::stand_ins::notice::{FinishedLink, Notice};
-use crate::stand_ins::records::Records;
 use crate::stand_ins::session::{FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, Session};
 use crate::{host, subprocess};
 
 pub(super) fn compile(session: &Session, compiler: &Compiler) -> Result<ExitCode> {
     let arguments = compiler.arguments;
-    let mut products = Products::of(arguments);
-    if products.has_dylib {
-        let name = arguments.crate_name();
-        let note = format!("`{name}` is built as stock: cargo outline does not support a `dylib`");
-        diagnostics::warning(arguments, &note);
-        (products.is_linked, products.archive) = (false, None);
-    }
-    let status = match products.is_final() {
-        true => compile_final(session, compiler, &products)?,
-        false => run_compiler(session, compiler, &products, None)?,
+    let products = Products::of(arguments);
+    let target = session.target_of(arguments);
+    let unsupported = match Target::find(target) {
+        None => Some(format!("the target `{target}` is not supported")),
+        Some(_) => products
+            .has_dylib
+            .then(|| "a `dylib` is not supported".to_owned()),
+    };
+    let is_final = products.is_final() || products.has_dylib;
+    let status = if unsupported.is_some() {
+        let mut command = compiler.command(arguments.words().to_vec(), None)?;
+        (command.status()).with_context(|| subprocess::cannot_start(&command))?
+    } else if is_final {
+        compile_final(session, compiler, &products)?
+    } else {
+        run_compiler(session, compiler, &products, None)?
     };
     if !status.success() {
         return subprocess::exit_like(status);
     }
-    match products.is_final() {
+    if let Some(reason) = unsupported.filter(|_| is_final) {
+        outcome::report_stock(session, arguments, &reason)?;
+    }
+    match is_final {
         true => depend_on(FINGERPRINT_VARIABLE, &session.fingerprint, arguments)?,
         false => depend_on(LIBRARIES_VARIABLE, &session.native_crates(), arguments)?,
     }
@@ -50,7 +57,7 @@ fn compile_final(
 ) -> Result<ExitStatus> {
     let arguments = compiler.arguments;
     let save_to = |suffix| Some((session.save_dir.as_ref()?).join(arguments.file_stem() + suffix));
-    let mut job = job(session, arguments)?;
+    let mut job = job(session, arguments);
     job.save_to = save_to("");
     let stand_in = job.install(&session.scratch_dir)?;
     let promise = stand_in.promise_bitcode()?;
@@ -58,7 +65,7 @@ fn compile_final(
         compiler,
         products,
         job: &job,
-        stays_native: stays_native(session, arguments)?,
+        stays_native: stays_native(session, arguments),
         is_abandoned: &AtomicBool::new(false),
     };
     let (status, found) = thread::scope(|scope| {
@@ -75,14 +82,14 @@ fn compile_final(
         (status, second.join())
     });
     let found = found.map_err(|_| anyhow!("the crate's second compilation panicked"))??;
-    let status = report_link(session, arguments, &job, stand_in.outcome(status?)?)?;
+    let status = outcome::report(session, arguments, stand_in.outcome(status?)?)?;
     let Some(archive) = products.archive.as_ref().filter(|_| status.success()) else {
         return Ok(status);
     };
     (job.save_to, job.request.static_library) = (save_to(".a"), true);
     job.request.bitcode = found.archive.clone();
     let outcome = rebuild_archive(session, archive, &job)?;
-    report_link(session, arguments, &job, outcome)
+    outcome::report(session, arguments, outcome)
 }
 
 /// Runs cargo's line, which in an rlib is to leave bitcode too.
@@ -100,7 +107,7 @@ fn run_compiler(
         }
         anyhow::Ok(command)
     };
-    let embedding = rewrite::for_rlib(arguments, stays_native(session, arguments)?);
+    let embedding = rewrite::for_rlib(arguments, stays_native(session, arguments));
     if let Some(words) = embedding.filter(|_| products.has_rlib) {
         // rustc reads `global_asm!` without the target's features when it writes bitcode. Such a
         // crate stays native. Cargo must not hear of the first try's metadata until it is final.
@@ -119,37 +126,9 @@ fn run_compiler(
     (command.status()).with_context(|| subprocess::cannot_start(&command))
 }
 
-fn stays_native(session: &Session, arguments: &RustcArguments) -> Result<bool> {
-    let mut native = options(session, arguments)?.native_crates.iter();
-    Ok(native.any(|listed| listed.replace('-', "_") == arguments.crate_name()))
-}
-
-/// Tells the user how a link went.
-fn report_link(
-    session: &Session,
-    arguments: &RustcArguments,
-    job: &LinkJob,
-    outcome: LinkOutcome,
-) -> Result<ExitStatus> {
-    for warning in &outcome.warnings {
-        diagnostics::warning(arguments, warning);
-    }
-    if !outcome.status.success() {
-        if let Some(failure) = &outcome.failure {
-            diagnostics::error(arguments, failure);
-        }
-    } else if let Some(mut summary) = outcome.summary {
-        let decisions = std::mem::take(&mut summary.decisions);
-        let linked = FinishedLink {
-            name: job.name.clone(),
-            target: job.request.target.clone(),
-            summary,
-        };
-        Records::of(&session.build_dir).remember(&linked, &decisions)?;
-        // The summary is a courtesy: the command that would show it may be gone.
-        _ = Notice::Linked(linked.into()).send(&session.socket());
-    }
-    Ok(outcome.status)
+fn stays_native(session: &Session, arguments: &RustcArguments) -> bool {
+    let mut native = session.options(arguments).native_crates.iter();
+    native.any(|listed| listed.replace('-', "_") == arguments.crate_name())
 }
 
 /// Runs the stand-in as rustc would have. The archive is moved away first, so that a link which is
@@ -181,19 +160,9 @@ pub(super) fn prepare_for_link(session: &Session, command: &mut Command) {
     }
 }
 
-/// The command of `exec` may name a target of its own, for which the options are not known.
-fn options<'s>(session: &'s Session, arguments: &RustcArguments) -> Result<&'s Options> {
-    let of_target = arguments
-        .value("--target")
-        .and_then(|name| session.options.get(name));
-    of_target
-        .or(session.options.values().next())
-        .context("no target is named")
-}
-
-pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJob> {
+pub(super) fn job(session: &Session, arguments: &RustcArguments) -> LinkJob {
     let toolchain = &session.toolchain;
-    let target = arguments.value("--target").context("no target is named")?;
+    let target = session.target_of(arguments);
     let mut request = LinkRequest::new(
         real_linker(arguments, target),
         target,
@@ -202,30 +171,39 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJ
         toolchain.llvm.clone(),
     );
     request.rustc_args = arguments.words().to_vec();
-    request.options = options(session, arguments)?.clone();
+    request.options = session.options(arguments).clone();
     request.purpose = match session.mode {
-        Mode::Build | Mode::Exec => Purpose::Use,
+        Mode::Build | Mode::Run | Mode::Exec => Purpose::Use,
         Mode::Measure => Purpose::Measure,
         Mode::MeasureStock => Purpose::MeasureStock,
     };
-    Ok(LinkJob {
+    LinkJob {
         name: arguments.crate_name().to_owned(),
         request,
         socket: session.socket(),
         save_to: None,
-    })
+    }
 }
 
 /// The program that rustc would run as the linker.
-pub fn real_linker(arguments: &RustcArguments, triple: &str) -> PathBuf {
-    let default = match arguments.codegen("linker-flavor") {
-        Some(flavor) if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
-        Some("ld" | "gnu") => "ld",
-        Some(_) => "lld",
-        None if Target::supported(triple).is_some_and(Target::is_linux) => "cc",
-        None => "rust-lld",
+pub fn real_linker(arguments: &RustcArguments, target: &str) -> PathBuf {
+    let of_flavor = |flavor: &str| match flavor {
+        _ if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
+        "ld" | "gnu" => "ld",
+        _ => "lld",
     };
-    arguments.codegen("linker").unwrap_or(default).into()
+    let asked = arguments.codegen("linker");
+    if let Some(linker) = asked.or(arguments.codegen("linker-flavor").map(of_flavor)) {
+        return linker.into();
+    }
+    match TargetFile::read(target) {
+        Some(file) => {
+            let flavor = file.linker_flavor.as_deref().unwrap_or("gcc");
+            file.linker.as_deref().unwrap_or(of_flavor(flavor)).into()
+        }
+        None if Target::supported(target).is_some_and(Target::is_linux) => "cc".into(),
+        None => "rust-lld".into(),
+    }
 }
 
 /// Cargo reads rustc's list of dependencies after this process ends, and compares each variable

@@ -2,14 +2,16 @@
 
 mod compile;
 mod diagnostics;
+mod outcome;
 mod products;
 mod rewrite;
 mod second_run;
+mod selection;
 
-use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Context, Result};
 use outline::{RustcArguments, Target};
@@ -17,12 +19,12 @@ use outline::{RustcArguments, Target};
 pub use self::compile::real_linker;
 use self::compile::{compile, job, prepare_for_link};
 use self::rewrite::Compiler;
+pub use self::selection::BUILD_SCRIPT_VARIABLE;
+use self::selection::{is_below_build_script, is_of_program};
+use super::notice::Notice;
 use super::session::{Mode, Session};
 use crate::subprocess;
 use crate::ui::terminal;
-
-/// Cargo sets this for build scripts, which may run the wrapper to probe the compiler.
-pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
 
 /// Runs as `RUSTC_WRAPPER`. `line` is any workspace wrapper, then rustc, then its arguments.
 pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
@@ -37,22 +39,18 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
     let mut command = Command::new(program);
     command.args(inner_programs);
 
+    if session.mode == Mode::Exec && args == ["-vV"] && !is_below_build_script() {
+        _ = Notice::CargoStarted.send(&session.socket());
+        return tell_version(command.args(args));
+    }
     let ours = read_arguments(&args).filter(|arguments| {
         let out_dir = arguments.value("--out-dir");
-        let is_ours =
-            out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)));
-        if session.mode == Mode::Exec && !is_ours && is_selected_program(arguments) {
-            let name = arguments.crate_name();
-            let advice = "Give `--target-dir` to `cargo outline exec`, and not to the command.";
-            let text = format!("`{name}` is not outlined: it is built in another folder\n{advice}");
-            diagnostics::warning(arguments, &text);
-        }
-        is_ours
+        out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)))
     });
     // A stock build needs a stand-in only where it can overflow.
     let can_overflow = |it: &RustcArguments| {
         it.value("--target")
-            .and_then(Target::supported)
+            .and_then(Target::find)
             .is_some_and(Target::is_firmware)
             && it.value("--crate-type") == Some("bin")
     };
@@ -72,6 +70,17 @@ pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
     })
 }
 
+/// Under `exec`, outlined and stock builds share their folders, and neither may take the other's
+/// crates for fresh. Cargo's fingerprints cover every byte of rustc's version, but the names of
+/// files and symbols only its lines. So one line gets another ending.
+fn tell_version(rustc: &mut Command) -> Result<ExitCode> {
+    let output = rustc.stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| subprocess::cannot_start(rustc))?;
+    let version = String::from_utf8_lossy(&output.stdout).replacen('\n', "\r\n", 1);
+    io::stdout().write_all(version.as_bytes())?;
+    subprocess::exit_like(output.status)
+}
+
 /// Runs as `RUSTDOC`. Doctests are programs too, but rustdoc compiles each once, so only the
 /// libraries that they use are outlined, and under LTO nothing is.
 pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
@@ -79,6 +88,7 @@ pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
     let ours = read_arguments(&args).filter(|arguments| {
         let mut folders = (arguments.values("-L")).filter_map(|l| l.strip_prefix("dependency="));
         arguments.has("--test")
+            && Target::find(session.target_of(arguments)).is_some()
             && !rewrite::has_lto(arguments)
             && folders.any(|f| is_of_program(session, arguments, Path::new(f)))
     });
@@ -86,7 +96,7 @@ pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
         command.args(args);
         return subprocess::hand_over_to(command);
     };
-    let stand_in = job(session, &arguments)?.install(&session.scratch_dir)?;
+    let stand_in = job(session, &arguments).install(&session.scratch_dir)?;
     let compiler = Compiler {
         programs: &[session.rustdoc.clone().into()],
         arguments: &arguments,
@@ -105,28 +115,4 @@ pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
 fn read_arguments(args: &[OsString]) -> Option<RustcArguments> {
     let words = args.iter().map(|arg| arg.to_str().map(str::to_owned));
     RustcArguments::read(&words.collect::<Option<Vec<_>>>()?).ok()
-}
-
-/// Tells the program's own crates from build scripts and macros, and from what a build script or
-/// a test compiles on its own account.
-fn is_of_program(session: &Session, arguments: &RustcArguments, folder: &Path) -> bool {
-    let Some(target) = arguments.value("--target") else {
-        return false;
-    };
-    let root = session.build_dir.join(target).canonicalize();
-    let (Ok(root), Ok(folder)) = (root, folder.canonicalize()) else {
-        return false;
-    };
-    // A build script can hand its variables on to its package, whose crates go to `PROFILE/deps`.
-    let is_cargos_own = folder.ancestors().nth(2) == Some(&root);
-    folder.starts_with(&root)
-        && !folder.starts_with(root.join("tmp"))
-        && (is_cargos_own || env::var_os(BUILD_SCRIPT_VARIABLE).is_none())
-}
-
-fn is_selected_program(arguments: &RustcArguments) -> bool {
-    env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
-        && env::var_os(BUILD_SCRIPT_VARIABLE).is_none()
-        && arguments.value("--target").is_some()
-        && arguments.value("--crate-type") == Some("bin")
 }

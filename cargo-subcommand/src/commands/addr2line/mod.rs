@@ -1,29 +1,43 @@
 //! `cargo outline addr2line`: the source of the addresses of a crash or backtrace.
 
-use std::io::{self, Write};
+mod crash_log;
+
+use std::io::{self, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use outline::SourceFrame;
 
-use crate::cli::{AddressFlags, hexadecimal};
+use self::crash_log::Stack;
+use crate::cli::AddressFlags;
 
 pub fn run(flags: &AddressFlags) -> Result<ExitCode> {
-    let mut addresses = flags.addresses.clone();
-    if addresses.is_empty() {
-        let text = io::read_to_string(io::stdin()).context("cannot read standard input")?;
-        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
-        let numbers = words.filter(|word| word.starts_with("0x"));
-        addresses.extend(numbers.filter_map(|word| hexadecimal(word).ok()));
+    let mut stacks = vec![Stack {
+        addresses: flags.addresses.clone(),
+        starts_at_pc: None,
+    }];
+    if flags.addresses.is_empty() {
+        let mut log = Vec::new();
+        (io::stdin().read_to_end(&mut log)).context("cannot read standard input")?;
+        stacks = crash_log::stacks(&log);
         ensure!(
-            !addresses.is_empty(),
+            !stacks.is_empty(),
             "standard input holds no address that starts with `0x`"
         );
     }
+    stacks.iter().try_for_each(|stack| print(stack, flags))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(stack: &Stack, flags: &AddressFlags) -> Result<()> {
+    let (addresses, starts_at_pc) = (
+        &stack.addresses,
+        stack.starts_at_pc.unwrap_or(!flags.returns),
+    );
     // Bit 0 of an Arm return address only says that the code is Thumb. Two bytes back, it is in the
     // call with or without that bit, and no call is shorter on any target.
     let inside = |(place, address): (usize, &u64)| {
-        let back = if place > 0 || flags.returns { 2 } else { 0 };
+        let back = if place > 0 || !starts_at_pc { 2 } else { 0 };
         address.wrapping_sub(flags.base).wrapping_sub(back)
     };
     let inside: Vec<u64> = addresses.iter().enumerate().map(inside).collect();
@@ -45,7 +59,7 @@ pub fn run(flags: &AddressFlags) -> Result<ExitCode> {
             label = " ".repeat(label.len());
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn describe(frame: &SourceFrame) -> String {
