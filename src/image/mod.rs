@@ -8,7 +8,6 @@ use std::ops::Range;
 
 use crate::error::{Error, Result};
 
-#[allow(unused_imports)]
 pub(crate) use dynamic::{Dynamic, DynamicSymbol};
 
 /// A linked program. Only an ELF file has sections, symbols and references here.

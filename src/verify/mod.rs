@@ -1,13 +1,28 @@
 //! Holds a linked image against the stock build's. It sees only the two files, and so shares nothing
 //! with the stages that made one of them.
 
-pub(crate) mod stack;
+pub(crate) mod exports;
+mod kept;
+mod layout;
+mod placement;
+mod references;
+mod resolution;
+mod sameness;
+mod sections;
+mod size;
+mod stack;
+mod symbols;
+mod unloaded;
+mod wasm;
 
+use indexmap::IndexSet;
+
+use self::layout::Layout;
 use crate::image::Image;
 use crate::target::Target;
 
 /// One way in which an image is worse than the stock build's.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Difference {
     pub(crate) kind: Kind,
     /// The symbols that the next attempt should protect.
@@ -16,7 +31,7 @@ pub(crate) struct Difference {
     pub(crate) message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     /// A symbol lies in another region or output section.
     Placement,
@@ -52,5 +67,32 @@ pub(crate) enum Move {
 /// ELF images were linked with `--emit-relocs`, and have their symbols but no debug info.
 /// WebAssembly modules are as they would ship.
 pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec<Difference> {
-    stack::compare(stock, ours, allowance)
+    let mut all = Vec::new();
+    if allowance.target.is_wasm() {
+        all.extend(wasm::compare(&stock.file, &ours.file));
+    } else {
+        let stock = &Layout::of_stock(stock, allowance.target);
+        let ours = &Layout::beside(stock, ours);
+        all.extend(resolution::compare(stock, ours));
+        all.extend(exports::compare(&stock.image.dynamic, &ours.image.dynamic));
+        all.extend(placement::compare(stock, ours, &allowance.moves));
+        all.extend(references::compare(stock, ours));
+        all.extend(kept::compare(stock, ours));
+        all.extend(unloaded::compare(stock, ours));
+        all.extend(size::compare_ram(stock, ours));
+    }
+    all.extend(size::compare_flash(stock, ours));
+    all.extend(stack::compare(stock, ours, allowance));
+    // An entry may be in several tables.
+    IndexSet::<_>::from_iter(all).into_iter().collect()
+}
+
+impl Kind {
+    fn of(self, symbols: impl IntoIterator<Item = String>, message: String) -> Difference {
+        Difference {
+            kind: self,
+            symbols: IndexSet::<_>::from_iter(symbols).into_iter().collect(),
+            message,
+        }
+    }
 }

@@ -1,0 +1,36 @@
+//! It takes no more flash, and no more static RAM.
+
+use super::layout::{Layout, Piece};
+use super::{Difference, Kind};
+use crate::image::Image;
+
+pub(super) fn compare_flash(stock: &Image, ours: &Image) -> Option<Difference> {
+    [Image::flash_bytes, Image::loaded_bytes]
+        .into_iter()
+        .find_map(|bytes| {
+            let (before, now) = (bytes(stock), bytes(ours));
+            let message = format!("it takes {now} bytes, and the stock build {before}");
+            (now > before).then(|| Kind::Flash.of([], message))
+        })
+}
+
+pub(super) fn compare_ram(stock: &Layout<'_>, ours: &Layout<'_>) -> Option<Difference> {
+    let (before, now) = (stock.image.ram_bytes(), ours.image.ram_bytes());
+    if now <= before {
+        return None;
+    }
+    let size = |piece: &Piece<'_>| piece.range.end - piece.range.start;
+    let has_grown = |piece: &&Piece<'_>| {
+        stock
+            .counterparts(piece)
+            .iter()
+            .all(|it| size(it) < size(piece))
+    };
+    let sections = (0..ours.image.sections.len()).filter(|&it| ours.image.is_static_ram(it));
+    let pieces = sections.flat_map(|it| ours.pieces_in(it, &(0..u64::MAX)));
+    let grown = pieces
+        .filter(|it| it.is_datum() || it.is_function())
+        .filter(has_grown);
+    let message = format!("it takes {now} bytes of static RAM, and the stock build {before}");
+    Some(Kind::Ram.of(grown.flat_map(Piece::owned_names), message))
+}
