@@ -15,10 +15,10 @@ mod emit;
 mod error;
 mod gather;
 mod graph;
-#[allow(dead_code)]
 mod image;
 mod inspect;
 mod ir;
+mod linker;
 #[allow(unsafe_code)]
 mod llvm;
 mod marks;
@@ -26,12 +26,13 @@ mod measure;
 mod names;
 mod optimise;
 mod pipeline;
-#[cfg(test)]
-mod pipeline_tests;
+mod protect;
 mod records;
+mod reference;
 mod request;
 mod share;
 mod stack;
+mod stock;
 #[cfg(test)]
 mod synthetic;
 mod target;
@@ -45,8 +46,8 @@ pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGr
 pub use llvm::Llvm;
 pub use pipeline::link;
 pub use records::{
-    Decisions, Event, GroupKind, Growth, PassCredit, Reason, StackReport, Stock, StockShipped,
-    Summary,
+    Cause, Decisions, Event, GroupKind, Growth, Limit, PassCredit, Protection, Reason, StackReport,
+    Stock, StockShipped, Summary,
 };
 pub use request::{Bitcode, LinkRequest, Options, Preset, Purpose, RustcArguments, TargetFile};
 pub use target::Target;

@@ -56,6 +56,18 @@ pub(crate) fn is_shared(symbol: &str) -> bool {
     symbol.contains(SHARED)
 }
 
+/// The name without what LLVM adds to keep local symbols apart, such as `.llvm.123` or `.4`.
+pub(crate) fn without_suffixes(mut name: &str) -> &str {
+    while let Some((start, number)) = name.rsplit_once('.')
+        && !start.is_empty()
+        && !number.is_empty()
+        && number.bytes().all(|digit| digit.is_ascii_digit())
+    {
+        name = start.strip_suffix(".llvm").unwrap_or(start);
+    }
+    name
+}
+
 /// Whether rustc made up this name. A C++ name has the older scheme's form, but not its hash.
 pub(crate) fn is_mangled(name: &str) -> bool {
     let ends_with_hash = || {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 pub use cost::CostModel;
 pub use heat::Heat;
-pub use protection::{EXCLUDED, is_apart, is_plain, reached_from_code_apart};
+pub use protection::{EXCLUDED, is_plain};
 
 use crate::graph::CallGraph;
 use crate::ir::Module;

@@ -107,7 +107,7 @@ impl Build<'_> {
         let ir = ir::merge_compile_units(self.ir());
         let (text, facts, finished) =
             self.compile(ir, &settings, reporter, |module, machine, finished| {
-                let facts = Facts::new(&module, link.script_texts());
+                let facts = Facts::new(&module);
                 if isa != Isa::X86 {
                     return Ok((module.emit_assembly(machine)?, facts, finished));
                 }

@@ -6,7 +6,7 @@ use ar_archive_writer::{ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember};
 
 use crate::gather::{Content, InputFile};
 
-pub(super) fn of<'a>(members: impl Iterator<Item = (String, &'a [u8])>) -> io::Result<Vec<u8>> {
+pub(crate) fn of<'a>(members: impl Iterator<Item = (String, &'a [u8])>) -> io::Result<Vec<u8>> {
     let member = |(name, bytes)| NewArchiveMember::new(bytes, &DEFAULT_OBJECT_READER, name);
     let (members, mut archive) = (Vec::from_iter(members.map(member)), Cursor::new(Vec::new()));
     ar_archive_writer::write_archive_to_stream(

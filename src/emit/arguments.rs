@@ -17,10 +17,21 @@ pub(super) fn without_bitcode(
         .iter()
         .map(|argument| vec![argument.clone()])
         .collect();
+    // A crate that stays native may follow in an archive, so ours come before every archive.
+    let first = inputs
+        .files
+        .iter()
+        .find(|it| it.kind == FileKind::Replaced)
+        .map(|it| it.argument);
     for file in &inputs.files {
         let replacement = &mut arguments[file.argument];
-        if file.kind == FileKind::SymbolList {
+        if matches!(file.kind, FileKind::SymbolList | FileKind::Replaced) {
             replacement.clear();
+            if first == Some(file.argument) {
+                replacement.append(&mut objects);
+            }
+        } else if file.kind == FileKind::Replacement {
+            replacement.push(file.path.to_string_lossy().into());
         } else if file.parts.iter().any(|part| part.is_bitcode()) {
             *replacement = std::mem::take(&mut objects);
             replacement.extend(native_members(link, file)?);

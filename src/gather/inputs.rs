@@ -1,5 +1,6 @@
 //! Sorts the linker's input files into bitcode, which is gathered, and native code, which stays.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,10 @@ pub(crate) enum FileKind {
     Archive,
     /// An rlib that comes with the toolchain, compiled for speed whatever the profile says.
     StandardLibrary,
+    /// The last crate's bitcode, where that crate stays native.
+    Replaced,
+    /// One of the stock link's objects, in the place of such bitcode.
+    Replacement,
 }
 
 /// A member of an archive, or the whole of another file.
@@ -43,9 +48,11 @@ pub(crate) struct Part {
     /// The member's name. Empty for a whole file.
     pub(crate) name: String,
     range: Range<usize>,
+    /// The object that the bitcode is embedded in.
+    object: Option<Range<usize>>,
     pub(crate) content: Content,
     /// It comes with the toolchain.
-    pub(super) is_standard: bool,
+    pub(crate) is_standard: bool,
 }
 
 pub(crate) enum Content {
@@ -70,8 +77,54 @@ impl Inputs {
         })
     }
 
+    /// Links a crate's machine code in place of its bitcode, if the link or `stock` has that.
+    pub(super) fn keep_native(&mut self, krate: &str, stock: &LinkerCommand) -> Result<bool> {
+        let mut is_kept = false;
+        for file in &mut self.files {
+            for index in 0..file.parts.len() {
+                if file.crate_of(&file.parts[index]) == krate
+                    && let Some(object) = file.parts[index].object.take()
+                {
+                    let symbols = object::File::parse(&file.bytes[object.clone()])
+                        .map(|it| global_symbols(&it));
+                    let part = &mut file.parts[index];
+                    (part.range, part.content) =
+                        (object, Content::Native(symbols.unwrap_or_default()));
+                    is_kept = true;
+                }
+            }
+        }
+        let is_own = |path: &Path| is_rust_object(path) && stem(path.file_name()) == krate;
+        let Some(first) = self
+            .files
+            .iter()
+            .find(|it| it.kind == FileKind::Single && is_own(&it.path))
+        else {
+            return Ok(is_kept);
+        };
+        let (argument, paths) = (first.argument, stock.files().filter(|it| is_own(it.1)));
+        let objects = paths.map(|(_, path)| InputFile::read(argument, path, None));
+        let mut objects = objects.collect::<Result<Vec<_>>>()?;
+        if is_kept
+            || objects
+                .iter()
+                .flat_map(|it| &it.parts)
+                .any(Part::is_bitcode)
+        {
+            return Ok(is_kept);
+        }
+        for file in self.files.iter_mut().filter(|it| is_own(&it.path)) {
+            (file.kind, file.parts) = (FileKind::Replaced, Vec::new());
+        }
+        objects
+            .iter_mut()
+            .for_each(|it| it.kind = FileKind::Replacement);
+        self.files.extend(objects);
+        Ok(true)
+    }
+
     /// Every module of bitcode. An archive that is named twice counts once.
-    pub(super) fn bitcode(&self) -> impl Iterator<Item = (&InputFile, &Part)> {
+    pub(crate) fn bitcode(&self) -> impl Iterator<Item = (&InputFile, &Part)> {
         let mut seen = rustc_hash::FxHashSet::default();
         let files = self
             .files
@@ -108,10 +161,8 @@ impl InputFile {
             bytes,
         };
         file.parts = match kind {
-            FileKind::Single | FileKind::SymbolList => {
-                vec![file.part(String::new(), 0..file.bytes.len())?]
-            }
             FileKind::Archive | FileKind::StandardLibrary => file.members()?,
+            _ => vec![file.part(String::new(), 0..file.bytes.len())?],
         };
         Ok(file)
     }
@@ -137,17 +188,16 @@ impl InputFile {
     }
 
     fn part(&self, name: String, mut range: Range<usize>) -> Result<Part> {
-        let bytes = &self.bytes[range.clone()];
+        let (bytes, whole) = (&self.bytes[range.clone()], range.clone());
         let in_rlib = self
             .path
             .extension()
             .is_some_and(|extension| extension == "rlib");
         let standard_rlib = self.standard_rlib(&name);
-        // Code generation adds calls to compiler_builtins, so it stays native. Outside the sysroot,
-        // rustc makes native objects only for crates that must stay out of LTO likewise.
+        // Code generation adds calls to compiler_builtins, so it stays native.
         let offers_embedded = !name.starts_with("compiler_builtins-");
         let is_rust = (in_rlib || self.standard_folder.is_some() || name.is_empty())
-            && (name.ends_with(".rcgu.o") || self.path.to_string_lossy().ends_with(".rcgu.o"));
+            && (name.ends_with(".rcgu.o") || is_rust_object(&self.path));
         let damaged = |reason: &str| Error::input(self.describe(&name), reason);
 
         let content = if in_rlib && name.starts_with("lib.rmeta") {
@@ -177,6 +227,7 @@ impl InputFile {
         };
         Ok(Part {
             name,
+            object: (range != whole).then_some(whole),
             range,
             content,
             is_standard: standard_rlib.is_some(),
@@ -196,8 +247,21 @@ impl InputFile {
         &self.bytes[part.range.clone()]
     }
 
+    /// The object that a part is, or is embedded in. Bare bitcode has none.
+    pub(crate) fn object(&self, part: &Part) -> Option<&[u8]> {
+        match part.content {
+            Content::Native(_) => Some(self.bytes(part)),
+            _ => Some(&self.bytes[part.object.clone()?]),
+        }
+    }
+
+    /// rustc starts an object's name with that of its crate, and a hash.
+    pub(crate) fn crate_of(&self, part: &Part) -> String {
+        stem(Path::new(&part.name).file_name().or(self.path.file_name()))
+    }
+
     /// A part's name for messages.
-    pub(super) fn describe(&self, member: &str) -> String {
+    pub(crate) fn describe(&self, member: &str) -> String {
         match member {
             "" => self.path.display().to_string(),
             _ => format!("{}({member})", self.path.display()),
@@ -216,6 +280,15 @@ impl Part {
             Content::Bitcode | Content::Metadata => &[],
         }
     }
+}
+
+pub(crate) fn is_rust_object(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(".rcgu.o")
+}
+
+fn stem(name: Option<&OsStr>) -> String {
+    let name = name.unwrap_or_default().to_string_lossy();
+    name.split('.').next().unwrap_or_default().to_owned()
 }
 
 fn global_symbols(object: &object::File<'_>) -> Vec<String> {

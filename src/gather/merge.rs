@@ -18,7 +18,7 @@ pub(super) struct Unit<'a> {
 pub(super) fn merge<'a>(
     context: &'a Context,
     units: Vec<Unit<'a>>,
-    roots: &Roots,
+    roots: &Roots<'_>,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Module<'a>> {
@@ -61,7 +61,7 @@ pub(super) fn merge<'a>(
 
 /// Lets the linker skip each definition that is not yet needed when its module's turn comes.
 /// That is safe unless a later module may come to need it.
-fn defer_definitions(units: &[Unit<'_>], roots: &Roots) {
+fn defer_definitions(units: &[Unit<'_>], roots: &Roots<'_>) {
     let mut needed_later = FxHashSet::default();
     for unit in units.iter().rev() {
         for global in unit.module.globals() {
@@ -74,7 +74,7 @@ fn defer_definitions(units: &[Unit<'_>], roots: &Roots) {
     }
 }
 
-fn can_be_internal(global: Global<'_>, roots: &Roots) -> bool {
+fn can_be_internal(global: Global<'_>, roots: &Roots<'_>) -> bool {
     matches!(global.linkage(), Linkage::External | Linkage::LinkOnceODR)
         && global.is_definition()
         && !global.has_comdat()

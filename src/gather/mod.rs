@@ -1,23 +1,22 @@
 //! Gathers every crate's bitcode into one module.
 
 mod assembly;
-mod exclusion;
 mod inputs;
 mod merge;
-mod placement;
+pub(crate) mod natives;
 mod redirects;
 mod roots;
 
 use assembly::Assembly;
-pub(crate) use inputs::{Content, FileKind, InputFile, Inputs};
+pub(crate) use inputs::{Content, FileKind, InputFile, Inputs, Part, is_rust_object};
 use merge::Unit;
 use roots::Roots;
-use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule, Linkage, Module, OptLevel};
+use crate::names::without_suffixes;
 use crate::request::{Link, Reporter};
 use crate::target::Target;
 
@@ -27,6 +26,8 @@ pub(crate) struct Program<'a> {
     pub(crate) module: Module<'a>,
     /// Objects to link beside the module's own.
     pub(crate) native: Vec<Vec<u8>>,
+    /// The crate of each function whose symbol does not tell it.
+    pub(crate) crates: FxHashMap<String, String>,
 }
 
 pub(crate) fn gather<'a>(
@@ -38,7 +39,7 @@ pub(crate) fn gather<'a>(
     let machine = link.settings().machine()?;
     let mut roots = Roots::new(inputs, link);
     let (mut units, mut assemblies) = (Vec::new(), Vec::new());
-    let mut unmangled = exclusion::Unmangled::default();
+    let mut crates = FxHashMap::default();
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
@@ -56,13 +57,14 @@ pub(crate) fn gather<'a>(
             ask_for_size(&module, link.opt_level());
         }
         roots.extend(module.used());
-        let object = if part.name.is_empty() {
-            &file.path
-        } else {
-            Path::new(&part.name)
-        };
-        unmangled.note(&module, object);
-        roots.extend(placement::kept_by_scripts(&module, link));
+        let krate = file.crate_of(part);
+        let krate = krate.split('-').next().unwrap_or_default();
+        let defined = module
+            .globals()
+            .filter(|it| it.is_function() && it.is_definition());
+        let unmangled = (defined.map(|it| it.name()))
+            .filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
+        crates.extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
         let text = module.take_assembly();
         if !text.trim().is_empty() {
             let assembly = Assembly::new(text, link, &machine);
@@ -77,27 +79,30 @@ pub(crate) fn gather<'a>(
         });
     }
     if units.is_empty() {
-        return Err(Error::Unsupported(
-            "no input of the link is LLVM bitcode: compile with `-C linker-plugin-lto`".to_owned(),
+        return Err(Error::NeedsStock(
+            "every crate is native, so no input of the link is LLVM bitcode".to_owned(),
         ));
     }
 
-    placement::warn_of_file_patterns(inputs, link, reporter);
     redirects::wrap_uses(&units, link);
-    let wanted_natively = native_part_of_symbol_list(inputs, &units);
+    let globals = units.iter().flat_map(|unit| unit.module.globals());
+    let wanted_natively =
+        native_part_of_symbol_list(inputs, &units) + &roots.stand_ins_for_the_dead(globals);
     let mut module = merge::merge(context, units, &roots, link, reporter)?;
     verify(&mut module, reporter)?;
     redirects::keep_uses(&module, link);
-    placement::name_picked_sections(&module, link.script_texts())?;
-    placement::keep_placed_code_in_place(&module);
+    keep_placed_data_whole(&module, link);
     module.run_passes("globaldce", &machine)?;
-    exclusion::mark(&module, &unmangled, &link.request.options.exclude, reporter);
     let mut native = assembly::place(assemblies, &mut module);
     if !wanted_natively.is_empty() {
         native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
     }
     link.scratch.dump("gathered.ll", || module.print())?;
-    Ok(Program { module, native })
+    Ok(Program {
+        module,
+        native,
+        crates,
+    })
 }
 
 fn check_target(
@@ -142,6 +147,22 @@ fn expose(module: &LazyModule<'_>, names: &[String]) {
     {
         global.set_linkage(Linkage::WeakODR);
         global.hide();
+    }
+}
+
+/// A script may pick a static by its name, and no pass may then split, fold or rename it.
+fn keep_placed_data_whole(module: &Module<'_>, link: &Link<'_>) {
+    for global in module.globals().filter(|it| it.variable_bytes().is_some()) {
+        let name = global.name();
+        let is_held = link.reference.places.apart(&name).is_some() && !global.has_section()
+            || link
+                .restraints
+                .symbols
+                .contains_key(without_suffixes(&name));
+        if is_held && global.linkage() == Linkage::Internal {
+            global.set_linkage(Linkage::External);
+            global.hide();
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::merge::Unit;
-use crate::llvm::{Linkage, Module};
+use crate::llvm::{Global, Linkage, Module};
 use crate::request::Link;
 
 /// Does what `--wrap` does to uses of a symbol that other bitcode defines. GNU ld would not: it
@@ -32,12 +32,15 @@ pub(super) fn keep_uses(module: &Module<'_>, link: &Link<'_>) {
     let defined = link.command.values("--defsym").into_iter();
     let redirected: FxHashSet<&str> = (defined.filter_map(|setting| setting.split('=').next()))
         .chain(link.command.values("--wrap"))
-        .chain(link.rules.assigned_symbols())
         .collect();
     let definitions = module
         .globals()
         .filter(|global| global.is_definition() && !global.is_local());
-    for global in definitions.filter(|global| redirected.contains(&*global.name())) {
+    // A datum of no bytes has no size in any case.
+    let is_assigned = |global: Global<'_>| {
+        global.variable_bytes() != Some(0) && link.reference.is_redirected(&global.name())
+    };
+    for global in definitions.filter(|&it| redirected.contains(&*it.name()) || is_assigned(it)) {
         global.set_linkage(Linkage::WeakAny);
     }
 }

@@ -3,55 +3,94 @@
 use rustc_hash::FxHashSet;
 
 use super::{FileKind, Inputs};
+use crate::llvm::{Global, Linkage};
 use crate::names::is_mangled;
 use crate::request::Link;
 
 /// The symbols that must keep their name, their linkage and their calling convention.
 ///
 /// As in rustc's own LTO, that is every symbol whose name the compiler did not mangle: C code,
-/// linker scripts, `dlsym` and the calls that code generation adds can all reach those, and the
-/// linker drops the ones that nothing uses. A mangled name counts only if something mentions it.
-pub(super) struct Roots {
+/// linker scripts, `dlsym` and debuggers can all reach those. But it is none that the stock link
+/// dropped. A mangled name counts only if something other than Rust code needs it.
+pub(super) struct Roots<'l> {
+    link: &'l Link<'l>,
+    /// By assembly, `#[used]` or the command line.
+    required: FxHashSet<String>,
+    /// By a native object, which may itself be dead.
     mentioned: FxHashSet<String>,
 }
 
-impl Roots {
-    /// Starts with what native code, linker scripts and the command line mention.
-    pub(super) fn new(inputs: &Inputs, link: &Link<'_>) -> Self {
-        let mut roots = Self {
-            mentioned: FxHashSet::default(),
-        };
+impl<'l> Roots<'l> {
+    /// Starts with what native code and the command line mention.
+    pub(super) fn new(inputs: &Inputs, link: &'l Link<'l>) -> Self {
         // The symbol list also names the allocator and panic hooks, which LTO may inline.
-        let files = inputs
-            .files
+        let files = inputs.files.iter();
+        let parts = (files.filter(|it| it.kind != FileKind::SymbolList)).flat_map(|it| &it.parts);
+        let mut roots = Self {
+            link,
+            required: FxHashSet::default(),
+            mentioned: parts.flat_map(|it| it.native_symbols()).cloned().collect(),
+        };
+        let options = link
+            .command
+            .arguments
             .iter()
-            .filter(|file| file.kind != FileKind::SymbolList);
-        for part in files.flat_map(|file| &file.parts) {
-            roots.extend(part.native_symbols());
+            .filter(|it| it.starts_with('-'));
+        roots.extend(options.flat_map(|argument| words(argument)));
+        for option in ["-u", "-e", "--undefined", "--entry", "--export", "--defsym"] {
+            roots.extend(link.command.values(option).into_iter().flat_map(words));
         }
-        for argument in &link.command.arguments {
-            roots.extend(words(argument));
-        }
-        roots.extend(link.command.values("-u"));
-        roots.extend(link.command.values("-e"));
-        for script in &link.scripts {
-            roots.extend(words(&script.text));
+        for name in link.command.values("--wrap") {
+            roots.extend([name, &format!("__wrap_{name}")]);
         }
         roots
     }
 
     pub(super) fn extend(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) {
-        let mangled = names.into_iter().filter(|name| is_mangled(name.as_ref()));
-        self.mentioned
-            .extend(mangled.map(|name| name.as_ref().to_owned()));
+        (self.required).extend(names.into_iter().map(|name| name.as_ref().to_owned()));
     }
 
     pub(super) fn contains(&self, name: &str) -> bool {
-        !is_mangled(name) || self.mentioned.contains(name)
+        let (reference, has_lto) = (&self.link.reference, self.link.profile.has_lto);
+        let is_mentioned = self.mentioned.contains(name);
+        let may_be_live =
+            !reference.is_known() || self.link.restraints.keeps_dead_symbols || reference.has(name);
+        if self.required.contains(name) || name.starts_with("llvm.") {
+            true
+        } else if !is_mangled(name) {
+            // Code generation may add a call to anything that the runtime mentions.
+            may_be_live || is_mentioned
+        } else if has_lto {
+            is_mentioned || reference.is_exported(name)
+        } else {
+            may_be_live && is_mentioned
+                || reference.is_kept_for_itself(name)
+                || reference.places.apart(name).is_some()
+                || self.link.restraints.keeps_dead_symbols && reference.has(name)
+        }
+    }
+
+    /// Assembly that defines the unmangled symbols which are no roots, since a script may ask whether
+    /// they are `DEFINED`. Should one be used after all, the link fails.
+    pub(super) fn stand_ins_for_the_dead<'m>(
+        &self,
+        globals: impl Iterator<Item = Global<'m>>,
+    ) -> String {
+        let is_plain = |name: &str| words(name).eq([name]) && name.is_ascii();
+        let offered = globals.filter(|it| it.is_definition() && it.linkage() == Linkage::External);
+        let dead = (offered.map(Global::name))
+            .filter(|name| !is_mangled(name) && !self.contains(name) && is_plain(name));
+        let stand_in = |name| {
+            format!(
+                ".section \".text.{name}\",\"ax\"\n.weak \"{name}\"\n.hidden \"{name}\"\n\"{name}\":\n\
+                 .long __outline_dead_in_stock - .\n"
+            )
+        };
+        dead.map(stand_in).collect()
     }
 }
 
-/// The runs of characters that can form a symbol in assembly or in a linker script.
+/// The runs of characters that can form a symbol in assembly or in an option.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && !"_.$".contains(character))
         .filter(|word| !word.is_empty())

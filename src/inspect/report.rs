@@ -12,7 +12,7 @@ use super::image::Image;
 use crate::error::Error;
 use crate::names::{SHARED, demangled, plain_path};
 use crate::records::decisions::{Decisions, Place};
-use crate::records::{GroupKind, PassCredit, Reason};
+use crate::records::{GroupKind, PassCredit, Protection, Reason};
 
 const FORMAT: u32 = 1;
 
@@ -44,6 +44,9 @@ pub struct Report {
     pub repeats: Vec<Repeat>,
     /// The functions that take no part in sharing, by name.
     pub left_alone: BTreeMap<String, Reason>,
+    /// The functions and data that are protected, by name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub protections: BTreeMap<String, Protection>,
     /// What this report lacks, and how to get it.
     pub notes: Vec<String>,
 }
@@ -145,6 +148,7 @@ impl Report {
             groups: Vec::new(),
             repeats: Vec::new(),
             left_alone: BTreeMap::new(),
+            protections: BTreeMap::new(),
             notes: Vec::new(),
         };
         if !image.has_symbols {
@@ -231,6 +235,8 @@ impl Report {
                 sites: sites(&repeat.sites),
             }));
         self.repeats.sort_by_key(|repeat| Reverse(repeat.bytes));
+        let protections = decisions.protections.iter();
+        (self.protections).extend(protections.map(|(symbol, it)| (demangled(symbol), it.clone())));
         self.left_alone.extend(
             decisions
                 .left_alone

@@ -2,11 +2,10 @@
 
 mod temporary;
 
-use rustc_hash::FxHashSet;
 pub use temporary::Marks;
 
-use crate::analysis::{EXCLUDED, is_apart};
-use crate::llvm::{Global, Module};
+use crate::analysis::EXCLUDED;
+use crate::llvm::Global;
 
 /// Keeps a function from being shared.
 pub fn exclude(function: Global<'_>) {
@@ -19,16 +18,16 @@ pub fn is_excluded(function: Global<'_>) -> bool {
     function.string_attribute(EXCLUDED).is_some()
 }
 
-/// Whether a function may lie in other memory than the rest, and run while flash is off.
-pub fn runs_apart(function: Global<'_>) -> bool {
-    function.section().is_some_and(|name| is_apart(&name))
+/// Keeps a function from being inlined, unless its source asks for that.
+pub fn keep_calls(function: Global<'_>) {
+    if !function.has_attribute("alwaysinline") {
+        function.add_attribute("noinline");
+    }
 }
 
-/// The functions that [run apart](runs_apart), and all that they call directly.
-pub fn reached_from_code_apart(module: &Module<'_>) -> FxHashSet<String> {
-    let (functions, graph) = module.call_graph();
-    let apart = graph.nodes().filter(|&node| runs_apart(functions[node]));
-    let is_reached = graph.reached_from(apart, |_, edge| edge.is_call());
-    let reached = graph.nodes().filter(|&node| is_reached[node]);
-    reached.map(|node| functions[node].name().into()).collect()
+/// Has a function inlined in all its callers, unless its source forbids that.
+pub fn inline_calls(function: Global<'_>) {
+    if !function.has_attribute("noinline") {
+        function.add_attribute("alwaysinline");
+    }
 }

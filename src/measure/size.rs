@@ -1,8 +1,5 @@
 //! How many bytes an object or a program takes.
 
-use std::fs;
-use std::path::Path;
-
 use object::{
     Architecture, BinaryFormat, Object, ObjectSection, RelocationFlags, Section, SectionFlags,
     SectionKind, elf,
@@ -12,21 +9,6 @@ use crate::error::{Error, Result};
 
 /// A relocated number takes five bytes in a WebAssembly object, and about two once it is known.
 pub(crate) const WASM_PADDING: u64 = 3;
-
-/// The bytes that a loader or flasher takes from the file: all of it, unless it is ELF.
-pub(crate) fn loaded_bytes(artifact: &Path) -> Result<u64> {
-    let bytes = fs::read(artifact).map_err(Error::io("read", artifact))?;
-    Ok(match object::File::parse(&*bytes) {
-        Ok(file) if file.format() == BinaryFormat::Elf => {
-            let ranges = file
-                .sections()
-                .filter(is_allocated)
-                .filter_map(|it| it.file_range());
-            ranges.map(|(_, size)| size).sum()
-        }
-        _ => bytes.len() as u64,
-    })
-}
 
 /// What an object adds to the artifact if none of it is dropped.
 pub(crate) fn linked_bytes(object: &[u8]) -> Result<u64> {

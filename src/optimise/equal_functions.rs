@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Pass, Switch};
-use crate::analysis::is_plain;
+use crate::analysis::{EXCLUDED, is_plain};
 use crate::error::Result;
+use crate::ir;
 use crate::llvm::{Machine, Module};
-use crate::{ir, marks};
 
 pub const PASS: Pass = Pass {
     name: "equal-functions",
@@ -27,8 +27,6 @@ const ROUNDS: usize = 6;
 pub(super) fn fold(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
     module.run_passes("constmerge", machine)?;
     let read = ir::Module::parse_headers(module.print_without_debug_info())?;
-    // LLVM inlines a function into code in RAM only while that is its sole caller.
-    let used_apart = marks::reached_from_code_apart(module);
     let functions = read.functions.par_iter().enumerate();
     let shapes: Vec<_> = functions
         .filter(|(_, function)| {
@@ -36,7 +34,7 @@ pub(super) fn fold(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
                 && function.header.address == "unnamed_addr"
                 && is_plain(function)
                 && !function.has_attribute("noinline")
-                && !used_apart.contains(function.symbol())
+                && !function.header.attributes.contains(EXCLUDED)
                 && !read.named_outside.contains(&function.name)
                 && !read.with_block_addresses.contains(&function.name)
         })

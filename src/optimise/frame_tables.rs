@@ -10,11 +10,12 @@ pub const PASS: Pass = Pass {
         // The link that takes a library may have an unwinder.
         link.target().arch == Arch::RiscV32
             && !link.profile.unwind_tables
-            && !link.request.static_library
+            && link.reference.is_known()
+            && !link.reference.marks_unwind_tables()
     },
     switch: Switch::Name,
     run: |program| {
-        keep_tables_out_of_flash(program.module, program.link.script_texts());
+        keep_tables_out_of_flash(program.module);
         Ok(())
     },
 };
@@ -25,17 +26,8 @@ pub const PASS: Pass = Pass {
 ///
 /// The tables stay if the program may read them: it has an unwinder, or a linker script gives their
 /// place a symbol.
-pub(crate) fn keep_tables_out_of_flash<'s>(
-    module: &Module<'_>,
-    scripts: impl Iterator<Item = &'s str>,
-) {
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "._".contains(c);
-    let mut words = scripts.flat_map(|script| script.split(move |c| !is_in_name(c)));
-    let is_read = words
-        .any(|word| !word.starts_with('.') && word.to_lowercase().contains("eh_frame"))
-        || module
-            .globals()
-            .any(|global| global.name().starts_with("_Unwind_"));
+fn keep_tables_out_of_flash(module: &Module<'_>) {
+    let is_read = (module.globals()).any(|global| global.name().starts_with("_Unwind_"));
     if !is_read {
         let functions = module
             .functions()

@@ -12,7 +12,10 @@ pub const PASS: Pass = Pass {
     applies: |link| link.target().is_thumb(),
     switch: Switch::None,
     run: |program| {
-        restrict(program.module, program.link.rules.constants_lie_with_code());
+        restrict(
+            program.module,
+            program.link.reference.places.constants_lie_with_code,
+        );
         Ok(())
     },
 };

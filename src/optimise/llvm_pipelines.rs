@@ -48,9 +48,8 @@ pub(super) fn link_time_passes(module: &mut Module<'_>, machine: &Machine) -> Re
     if !level.is_for_size() {
         return module.run_passes(&pipeline, machine);
     }
-    let used_apart = marks::reached_from_code_apart(module);
     let held = hold(module, |function| {
-        is_large(function) && !used_apart.contains(&*function.name())
+        is_large(function) && !marks::is_excluded(function)
     });
     module.run_passes(&pipeline, machine)?;
     held.undo(module);
@@ -64,7 +63,7 @@ pub(super) fn simplify(module: &mut Module<'_>, machine: &Machine) -> Result<()>
         is_large(function) || function.has_assembly()
     });
     // These passes turn loops into `memset` and switches into tables, which lie in flash.
-    let frozen = Marks::give(module, "optnone", marks::runs_apart);
+    let frozen = Marks::give(module, "optnone", |function| function.has_section());
     let level = machine.settings().opt_level.pipeline_name();
     module.run_passes(&format!("default<{level}>"), machine)?;
     frozen.undo(module);

@@ -7,7 +7,6 @@ mod cold_paths;
 mod describe_frames;
 mod editable;
 mod equal_functions;
-mod excluded_callees;
 mod field_addresses;
 mod frame_pointers;
 mod frame_tables;
@@ -44,9 +43,8 @@ const BEFORE_SHARING: &[Pass] = &[
     frame_pointers::OMIT,
     // It overlooks some flags, which any later simplifying would act on.
     llvm_pipelines::MERGE_FUNCTIONS,
-    // After all inlining, which their marks would hinder.
+    // After all inlining, which its marks would hinder.
     bindgen_descriptors::PASS,
-    excluded_callees::PASS,
     llvm_pipelines::DEAD_CODE,
 ];
 

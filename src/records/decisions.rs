@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Reason;
+use super::{Protection, Reason};
 
 /// One link's record of its decisions. Its form may change in any release: save a
 /// [`Report`](crate::Report) instead.
@@ -16,6 +16,8 @@ pub struct Decisions {
     pub(crate) repeats: Vec<Repeat>,
     /// By symbol.
     pub(crate) left_alone: Vec<(String, Reason)>,
+    /// By symbol.
+    pub(crate) protections: Vec<(String, Protection)>,
 }
 
 /// What one pass changed in the program's IR.

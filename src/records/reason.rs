@@ -33,9 +33,11 @@ impl Reason {
             Self::Trial => "A trial compilation came out no smaller.",
             Self::Rounds => "It might pay, but no round of sharing was left for it.",
             Self::Excluded => {
-                "`exclude` or `stack.limit` keeps it as it is, or wasm-bindgen has to read it."
+                "It is protected, for a reason that `explain` gives, or wasm-bindgen has to read it."
             }
-            Self::Placed => "It has a `link_section`, or code that has one calls it.",
+            Self::Placed => {
+                "It has a `link_section`, or the linker places it apart from other code."
+            }
             Self::Frame => "It needs its own frame or calling convention.",
         }
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 /// The arguments for the real linker.
 #[derive(Clone, Debug)]
 pub(crate) struct LinkerCommand {
-    /// With response files expanded and the LTO plugin's options removed.
+    /// With response files expanded.
     pub(crate) arguments: Vec<String>,
 }
 
@@ -48,6 +48,7 @@ const TAKES_A_VALUE: &[&str] = &[
 ];
 
 impl LinkerCommand {
+    /// Without the options of the LTO plugin.
     pub(crate) fn parse(arguments: &[String]) -> Result<Self> {
         let expanded = expand(arguments, 0)?;
         Ok(Self {
@@ -55,6 +56,13 @@ impl LinkerCommand {
                 .into_iter()
                 .filter_map(without_plugin_options)
                 .collect(),
+        })
+    }
+
+    /// With the plugin's options too, as the stock build runs it.
+    pub(crate) fn whole(arguments: &[String]) -> Result<Self> {
+        Ok(Self {
+            arguments: expand(arguments, 0)?,
         })
     }
 
@@ -68,6 +76,30 @@ impl LinkerCommand {
 
     pub(crate) fn output(&self) -> Result<PathBuf> {
         Ok(PathBuf::from(&self.arguments[self.output_index()?]))
+    }
+
+    /// The same link, to another file.
+    pub(crate) fn writing(&self, output: &Path) -> Result<Self> {
+        let mut command = self.clone();
+        command.arguments[self.output_index()?] = output.to_string_lossy().into_owned();
+        Ok(command)
+    }
+
+    /// The same link without these options of the linker, or the values that `=` joins to them.
+    pub(crate) fn without(&self, options: &[&str]) -> Self {
+        let stays = |word: &&str| !options.contains(&word.split('=').next().unwrap_or_default());
+        let mut arguments: Vec<String> = Vec::new();
+        for argument in &self.arguments {
+            if let Some(list) = argument.strip_prefix("-Wl,") {
+                let rest = Vec::from_iter(list.split(',').filter(stays));
+                arguments.extend((!rest.is_empty()).then(|| format!("-Wl,{}", rest.join(","))));
+            } else if stays(&argument.as_str()) {
+                arguments.push(argument.clone());
+            } else {
+                arguments.pop_if(|last| last == "-Xlinker");
+            }
+        }
+        Self { arguments }
     }
 
     /// The arguments that name input files, with their positions.

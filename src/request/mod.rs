@@ -6,6 +6,7 @@ mod link_request;
 mod options;
 mod profile;
 mod reporter;
+mod restraints;
 mod rustc_arguments;
 mod saved;
 mod scratch;
@@ -19,25 +20,26 @@ pub(crate) use options::Exclude;
 pub use options::{Options, Preset};
 pub(crate) use profile::Profile;
 pub(crate) use reporter::Reporter;
+pub(crate) use restraints::Restraints;
 pub use rustc_arguments::RustcArguments;
 use rustc_arguments::RustcFlags;
 pub(crate) use scratch::Scratch;
-use scripts::Script;
-use scripts::rules::Rules;
 pub use specification::TargetFile;
 
 use crate::error::{Error, Result};
 use crate::llvm::{self, OptLevel, TargetSettings};
+use crate::reference::Reference;
 use crate::target::Target;
 
 /// What every stage of a link can see, on any thread.
 pub(crate) struct Link<'a> {
     pub(crate) request: &'a LinkRequest,
+    /// The one whose inputs hold bitcode.
     pub(crate) command: &'a LinkerCommand,
     pub(crate) profile: Profile,
-    pub(crate) scripts: Vec<Script>,
-    pub(crate) rules: Rules,
-    pub(crate) scratch: Scratch,
+    pub(crate) scratch: &'a Scratch,
+    pub(crate) reference: Reference,
+    pub(crate) restraints: Restraints,
 }
 
 impl<'a> Link<'a> {
@@ -45,6 +47,7 @@ impl<'a> Link<'a> {
     pub(crate) fn prepare(
         request: &'a LinkRequest,
         command: &'a LinkerCommand,
+        scratch: &'a Scratch,
         reporter: &Reporter<'_>,
     ) -> Result<Self> {
         let Some(target) = Target::find(&request.target) else {
@@ -80,15 +83,13 @@ impl<'a> Link<'a> {
         profile.strip_debug_info &= !request.static_library;
         // A fault in the settings is told before any work.
         profile.settings.machine()?;
-        let scratch = Scratch::create(&command.output()?, profile.save_temps)?;
-        let scripts = scripts::find(command, request.directory());
         Ok(Self {
             request,
             command,
             profile,
-            rules: Rules::of(&scripts, request.static_library),
-            scripts,
             scratch,
+            reference: Reference::default(),
+            restraints: Restraints::default(),
         })
     }
 
@@ -106,9 +107,5 @@ impl<'a> Link<'a> {
 
     pub(crate) fn opt_level(&self) -> OptLevel {
         self.settings().opt_level
-    }
-
-    pub(crate) fn script_texts(&self) -> impl Iterator<Item = &str> {
-        self.scripts.iter().map(|script| &*script.text)
     }
 }

@@ -30,8 +30,6 @@ pub(crate) struct Profile {
     pub(crate) llvm_arguments: Vec<String>,
     /// Whether the artifact is to have no debug info.
     pub(crate) strip_debug_info: bool,
-    /// Whether `-C save-temps` asks for the intermediate files.
-    pub(crate) save_temps: bool,
 }
 
 /// Flags that say what rustc is to write, rather than how code is generated.
@@ -146,7 +144,6 @@ impl Profile {
             ),
             llvm_arguments: flags.llvm_arguments(),
             strip_debug_info: flags.strips_debug_info(),
-            save_temps: on("-Csave-temps"),
         })
     }
 }

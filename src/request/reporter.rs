@@ -75,6 +75,13 @@ impl<'a> Reporter<'a> {
         self.losses.borrow_mut().push(message);
     }
 
+    /// Forgets what an attempt has said, since another follows.
+    pub(crate) fn start_again(&self) {
+        self.warned.take();
+        self.losses.take();
+        self.skipped.take();
+    }
+
     pub(crate) fn first_loss(&self) -> Option<String> {
         self.losses.borrow().first().cloned()
     }

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::rustc_arguments::{self, RustcFlags};
-use super::{LinkRequest, LinkerCommand, profile, scripts};
+use super::{Bitcode, LinkRequest, LinkerCommand, profile, scripts};
 use crate::error::{Error, Result};
 
 const REQUEST: &str = "link.json";
@@ -30,13 +30,46 @@ impl LinkRequest {
     /// Copies this request and its inputs into `folder`, for [`LinkRequest::restore`]. The linker,
     /// LLVM and the system's libraries are not copied.
     pub fn save(&self, folder: &Path) -> Result<(), Error> {
+        let arguments = self.save_inputs(&LinkerCommand::whole(&self.linker_args)?, folder)?;
+        let bitcode = match &self.bitcode {
+            Bitcode::Elsewhere(other) => {
+                Bitcode::Elsewhere(self.save_inputs(&LinkerCommand::whole(other)?, folder)?)
+            }
+            bitcode => bitcode.clone(),
+        };
+        let is_bare_name = self.linker.components().count() == 1;
+        let saved = Self {
+            linker: if is_bare_name {
+                self.linker.clone()
+            } else {
+                absolute(&self.linker)?
+            },
+            linker_args: arguments,
+            bitcode,
+            rustc_args: rustc_arguments::expand(&self.rustc_args)?,
+            surroundings: Some(Surroundings {
+                probe: self.probe(&RustcFlags::parse(&self.rustc_args)?)?,
+                directory: SEARCHED.into(),
+                path: self
+                    .search_path()
+                    .map_or_else(|| env::var("PATH").unwrap_or_default(), str::to_owned),
+            }),
+            ..self.clone()
+        };
+        let path = folder.join(REQUEST);
+        let json = serde_json::to_string_pretty(&saved)
+            .map_err(|error| Error::input(path.display(), error))?;
+        fs::write(&path, json).map_err(Error::io("write", &path))
+    }
+
+    /// Copies what `command` reads, and returns the arguments that name the copies.
+    fn save_inputs(&self, command: &LinkerCommand, folder: &Path) -> Result<Vec<String>> {
         let directory = self.directory();
-        let command = LinkerCommand::parse(&self.linker_args)?;
         let searched = folder.join(SEARCHED);
         fs::create_dir_all(&searched).map_err(Error::io("create", &searched))?;
 
         // Files named on the command line keep their paths, below `files`.
-        let scripts = scripts::find(&command, directory);
+        let scripts = scripts::find(command, directory);
         let named = command
             .files()
             .map(|(index, path)| (command.arguments[index].as_str(), path));
@@ -69,7 +102,7 @@ impl LinkRequest {
             .chain(in_scripts.map(str::to_owned))
             .filter(|name| is_plain(name))
         {
-            if let Some(path) = scripts::search(&command, directory, &name) {
+            if let Some(path) = scripts::search(command, directory, &scripts, &name) {
                 copy(&path, &searched.join(name))?;
             }
         }
@@ -86,28 +119,7 @@ impl LinkRequest {
             first_search.unwrap_or(arguments.len()),
             format!("-L{FOLDER}/{SEARCHED}"),
         );
-        let is_bare_name = self.linker.components().count() == 1;
-        let saved = Self {
-            linker: if is_bare_name {
-                self.linker.clone()
-            } else {
-                absolute(&self.linker)?
-            },
-            linker_args: arguments,
-            rustc_args: rustc_arguments::expand(&self.rustc_args)?,
-            surroundings: Some(Surroundings {
-                probe: self.probe(&RustcFlags::parse(&self.rustc_args)?)?,
-                directory: SEARCHED.into(),
-                path: self
-                    .search_path()
-                    .map_or_else(|| env::var("PATH").unwrap_or_default(), str::to_owned),
-            }),
-            ..self.clone()
-        };
-        let path = folder.join(REQUEST);
-        let json = serde_json::to_string_pretty(&saved)
-            .map_err(|error| Error::input(path.display(), error))?;
-        fs::write(&path, json).map_err(Error::io("write", &path))
+        Ok(arguments)
     }
 
     /// The request that [`LinkRequest::save`] left in `folder`, changed to write to `output`.
@@ -133,6 +145,9 @@ impl LinkRequest {
         let index = command.output_index()?;
         command.arguments[index] = output;
         request.linker_args = command.arguments;
+        if let Bitcode::Elsewhere(arguments) = &mut request.bitcode {
+            (arguments.iter_mut()).for_each(|it| *it = it.replace(FOLDER, &folder));
+        }
         if let Some(surroundings) = &mut request.surroundings {
             surroundings.directory = Path::new(&folder).join(&surroundings.directory);
         }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::{LinkRequest, RustcFlags};
 use crate::error::{Error, Result};
 
 /// A folder beside the artifact. Its name is fixed, so that the next link clears what a killed
@@ -13,7 +14,9 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub(crate) fn create(artifact: &Path, keep: bool) -> Result<Self> {
+    /// It is kept if `-C save-temps` asks for intermediate files.
+    pub(crate) fn create(artifact: &Path, request: &LinkRequest) -> Result<Self> {
+        let keep = RustcFlags::parse(&request.rustc_args)?.switch("-Csave-temps") == Some(true);
         let mut path = artifact.as_os_str().to_owned();
         path.push(".outline-temps");
         let path = PathBuf::from(path);

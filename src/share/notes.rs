@@ -6,7 +6,6 @@ use super::find::{Occurrence, legal};
 use super::plan::{Missed, Survey};
 use super::rewrite::Frames;
 use crate::analysis::{CostModel, EXCLUDED};
-use crate::graph::CallGraph;
 use crate::ir::{Function, Module, Node};
 use crate::records::Reason;
 use crate::records::decisions::{self, Place};
@@ -78,19 +77,14 @@ pub(super) fn left_alone(
         decisions::Decisions::default(),
         IndexMap::<_, Vec<_>>::new(),
     );
-    let functions = module
-        .functions
-        .iter()
-        .zip(legal::changeable(module, &CallGraph::of(module)));
+    let functions = module.functions.iter().zip(legal::changeable(module));
     for (index, (function, is_changeable)) in functions.enumerate() {
         let reason = if !function.has_body() || (is_changeable && !frames.forbids(index)) {
             continue;
+        } else if function.section().is_some() {
+            Reason::Placed
         } else if function.header.attributes.contains(EXCLUDED) {
             Reason::Excluded
-        } else if function.section().is_some()
-            || (!is_changeable && legal::is_ordinary(module, function))
-        {
-            Reason::Placed
         } else {
             Reason::Frame
         };

@@ -132,11 +132,10 @@ define i32 @b(i32 %x, i32 %y, ptr %p) willreturn memory(readwrite) {
   ret i32 %o
 }
 
-; case: code in a section, and what it calls, is left alone (hazard J)
+; case: code in a section is left alone, but not the ordinary code that it calls (hazard J)
 ; target: x86_64-unknown-linux-gnu
-; share: @a @b
+; share: @a @b @callee
 ; apart: @ram
-; apart: @callee
 define i32 @a(i32 %x, i32 %y, ptr %p) {
   %v0 = add i32 %x, 1
   %v1 = call i32 @note_a(i32 %v0, i32 9000)
@@ -180,10 +179,8 @@ define i32 @ram(i32 %x, i32 %y, ptr %p) section ".data.ram" {
 }
 
 ; case: so is code whose section only looks ordinary (hazard J)
-; share: @a @b
+; share: @a @b @callee @other
 ; apart: @picked
-; apart: @callee
-; apart: @other
 define i32 @a(i32 %x, i32 %y, ptr %p) {
   %m = mul i32 %x, 3
   %r = call i32 @note_a(i32 %m, i32 %y)

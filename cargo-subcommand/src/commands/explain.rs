@@ -42,6 +42,16 @@ fn explanation(report: &Report, query: &str, in_full: bool) -> Result<String> {
             count(instances.len() as u64, "instance")
         ),
     };
+    let protections = names
+        .iter()
+        .filter_map(|name| report.protections.get(*name));
+    for protection in BTreeSet::from_iter(protections.map(ToString::to_string)) {
+        let protection = plain(&protection);
+        _ = writeln!(
+            out,
+            "\n{HEADING}Protected{HEADING:#}\n         {protection}"
+        );
+    }
     let reasons = names.iter().filter_map(|name| report.left_alone.get(*name));
     for reason in BTreeSet::from_iter(reasons.map(|&reason| text::why(reason))) {
         _ = writeln!(out, "\n{HEADING}Left alone{HEADING:#}\n         {reason}");
@@ -91,6 +101,7 @@ fn resolve<'r>(report: &'r Report, query: &str) -> Result<(String, BTreeSet<&'r 
     let instances = report.items.iter().flat_map(|it| &it.instances);
     let names: BTreeSet<&str> = (sites.flat_map(functions))
         .chain(instances.map(|it| &*it.name))
+        .chain(report.protections.keys().map(String::as_str))
         .chain(report.left_alone.keys().map(String::as_str))
         .collect();
     let known: Vec<_> = names

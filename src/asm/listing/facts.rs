@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use crate::llvm::{Global, Module};
 use crate::marks::is_excluded;
-use crate::request::scripts::rules::PickedSections;
 
 bitflags::bitflags! {
     /// The properties of one function.
@@ -30,7 +29,6 @@ bitflags::bitflags! {
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
     functions: FxHashMap<String, Traits>,
-    picked: PickedSections,
 }
 
 /// Each of these changes which registers a function must save, or puts code before its own.
@@ -47,17 +45,16 @@ const SPECIAL_STRING_ATTRIBUTES: [&str; 8] = [
 ];
 
 impl Facts {
-    pub(crate) fn new<'s>(module: &Module<'_>, scripts: impl Iterator<Item = &'s str>) -> Self {
+    pub(crate) fn new(module: &Module<'_>) -> Self {
         let functions = module.functions().map(|it| (it.name().into(), traits(it)));
         Self {
             functions: functions.collect(),
-            picked: PickedSections::of(scripts),
         }
     }
 
     /// Whether the function may lie in other memory than the rest.
     pub(crate) fn is_placed(&self, symbol: &str, section: &str) -> bool {
-        self.of(symbol).contains(Traits::PLACED) || self.picked.has(section)
+        self.of(symbol).contains(Traits::PLACED) || !section.starts_with(".text")
     }
 
     /// `symbol` is spelled as in the assembly text.

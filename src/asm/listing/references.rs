@@ -100,16 +100,8 @@ impl References {
         let kept = self
             .graph
             .reached_from(self.roots.iter().copied(), |_, _| true);
-        let functions = &program.functions;
-        let placed = (0..functions.len())
-            .filter(|&index| facts.is_placed(functions[index].name, functions[index].section));
-        // Thumb loads the address of a function that it calls often. `main` and the panic handler
-        // are not followed: whoever goes there has left its section for good.
-        let placed = self
-            .graph
-            .reached_from(placed, |_, edge| returns(program, facts, edge.to));
         for (index, function) in program.functions.iter_mut().enumerate() {
-            if placed[index] || !kept[index] {
+            if facts.is_placed(function.name, function.section) || !kept[index] {
                 function.fate = Fate::Untouched;
             }
         }

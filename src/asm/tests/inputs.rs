@@ -61,7 +61,6 @@ fn a_parameters_attributes_are_not_the_functions() {
     let facts = super::facts(
         "define fastcc { i32, i1 } @\"a (b)\"(ptr dereferenceable(4) align 4 %x) unnamed_addr #0 {\nunreachable\n}\n\
          declare void @c() #0\nattributes #0 = { cold }",
-        "",
     );
     assert_eq!(
         facts.of("\"a (b)\""),

@@ -23,7 +23,6 @@ struct Sample {
     calls: String,
     data: String,
     ir: String,
-    script: &'static str,
     goal: Goal,
     limit: Option<usize>,
 }
@@ -31,9 +30,9 @@ struct Sample {
 const ATTRIBUTES: &str = "attributes #0 = { nounwind }\nattributes #1 = { cold noreturn }\n\
     attributes #2 = { \"interrupt\"=\"machine\" }\ndeclare void @panic() #1\n";
 
-fn facts(ir: &str, script: &str) -> Facts {
+fn facts(ir: &str) -> Facts {
     TargetSettings::for_tests("x86_64-unknown-linux-gnu");
-    Facts::new(&Context::new().parse(ir).unwrap(), [script].into_iter())
+    Facts::new(&Context::new().parse(ir).unwrap())
 }
 
 impl Sample {
@@ -44,7 +43,6 @@ impl Sample {
             calls: String::new(),
             data: String::new(),
             ir: ATTRIBUTES.to_owned(),
-            script: "",
             goal: Goal::Everything,
             limit: None,
         }
@@ -122,7 +120,7 @@ impl Sample {
         let machine = TargetSettings::for_tests(target).machine().unwrap();
         run(&Job {
             isa: self.isa,
-            facts: &facts(&self.ir, self.script),
+            facts: &facts(&self.ir),
             goal: self.goal,
             shares: true,
             time: machine.settings().target.costs().time,

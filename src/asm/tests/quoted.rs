@@ -43,6 +43,6 @@ fn symbols_are_hidden_and_come_back_but_strings_stay() {
     );
     assert_eq!(quoted::reveal(&hidden), text);
 
-    let facts = super::facts("declare void @\"b c\"() cold", "");
+    let facts = super::facts("declare void @\"b c\"() cold");
     assert_eq!(facts.of(&quoted::hide("\"b c\"")), Traits::COLD);
 }

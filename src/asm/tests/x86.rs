@@ -170,27 +170,11 @@ fn special_functions_are_left_alone() {
 }
 
 #[test]
-fn what_a_linker_script_places_by_name_is_left_alone() {
-    let with = |script| Sample {
-        script,
-        ..leaves(REPEAT)
-    };
-    with(".ram : { *(.text.*b) } .text : { *(.text .text.*) }").shares_nothing();
-    let others = with(".ram : { *(.text.*c*) } .text : { *(.text*) }");
-    assert_eq!(others.outcome().statistics.sites, 2);
-}
-
-#[test]
-fn what_placed_code_uses_is_left_alone() {
-    for usage in ["callq a", "leaq a(%rip), %rax; callq *%rax"] {
-        let sample = Sample::new(Isa::X86)
-            .function("a", &format!("{REPEAT}; incq %rdi; {REPEAT}; ud2"))
-            .function("b", usage);
-        assert_eq!(sample.outcome().statistics.sites, 2);
-        sample
-            .defining_b("void @b() #0 section \".ram\"")
-            .shares_nothing();
-    }
+fn placed_code_is_left_alone() {
+    assert_eq!(leaves(REPEAT).outcome().statistics.sites, 2);
+    leaves(REPEAT)
+        .defining_b("void @b() #0 section \".ram\"")
+        .shares_nothing();
 }
 
 #[test]

@@ -4,8 +4,6 @@ use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::analysis::reached_from_code_apart;
-use crate::graph::CallGraph;
 use crate::ir::{Function, Inst, Kind, Module, Operand, Text, text, words};
 
 /// Facts about one function or call. They are never handed on unless every source has them.
@@ -131,13 +129,10 @@ pub fn environment(list: Text) -> Text {
 }
 
 /// For each function, whether it may be changed at all.
-pub fn changeable(module: &Module, graph: &CallGraph) -> Vec<bool> {
-    let functions = module
-        .functions
-        .iter()
-        .zip(reached_from_code_apart(module, graph));
+pub fn changeable(module: &Module) -> Vec<bool> {
+    let functions = module.functions.iter();
     functions
-        .map(|(function, is_apart)| !is_apart && is_ordinary(module, function))
+        .map(|function| is_ordinary(module, function))
         .collect()
 }
 

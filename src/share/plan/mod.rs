@@ -59,12 +59,11 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn new(module: &'a Module, policy: Policy, arrangement: Arrangement) -> Self {
         let graph = CallGraph::of(module);
-        let views: Views = (module
-            .functions
-            .par_iter()
-            .zip(legal::changeable(module, &graph)))
-        .map(|(function, changeable)| changeable.then(|| View::new(module, function, arrangement)))
-        .collect();
+        let views: Views = (module.functions.par_iter().zip(legal::changeable(module)))
+            .map(|(function, changeable)| {
+                changeable.then(|| View::new(module, function, arrangement))
+            })
+            .collect();
         let item_bytes = |view: &View| {
             let insts = (0..view.items.len() as u32).map(|position| view.inst(position));
             insts

@@ -15,7 +15,7 @@ pub struct Uses {
 impl Uses {
     pub fn of(module: &Module) -> Self {
         let graph = CallGraph::of(module);
-        let changeable = legal::changeable(module, &graph);
+        let changeable = legal::changeable(module);
         let uses_of = |(used, function): (usize, &Function)| {
             // `#[inline(never)]` asks for a function that can be seen in a profile or a debugger.
             let mut is_needed = !function.is_local()

@@ -15,6 +15,11 @@ pub(super) fn bytes(complaint: &str) -> Option<u64> {
         .max()
 }
 
+/// By how much regions grow for a program that overflows by `bytes`.
+pub(super) fn room(bytes: u64) -> u64 {
+    (bytes + PAGE).next_multiple_of(PAGE)
+}
+
 /// The arguments with copies of the scripts, in which each region is over `bytes` longer.
 pub(super) fn stretched(
     arguments: &[String],
@@ -48,7 +53,7 @@ pub(super) fn stretched(
                 None => directive.clone(),
             };
         }
-        let longer = lengthened(&text, (bytes + PAGE).next_multiple_of(PAGE));
+        let longer = lengthened(&text, room(bytes));
         scratch.write(&copy(index), longer.as_bytes())?;
     }
     let word = |word: &str| {
@@ -62,10 +67,7 @@ pub(super) fn stretched(
         true => Vec::from_iter(argument.split(',').map(word)).join(","),
         false => word(argument),
     };
-    // The regions may now overlap.
-    let is_driven = arguments.iter().any(|it| it.starts_with("-Wl,"));
-    let unchecked = format!("{}--no-check-sections", if is_driven { "-Wl," } else { "" });
-    Ok(arguments.iter().map(argument).chain([unchecked]).collect())
+    Ok(arguments.iter().map(argument).collect())
 }
 
 fn is_plain(letter: char) -> bool {

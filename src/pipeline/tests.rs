@@ -53,7 +53,7 @@ fn link_with(modules: &[&str], flags: &[&str], share_everything: bool) -> (Strin
 
 #[test]
 fn code_that_is_tied_to_its_frame_behaves_as_when_compiled_plainly() {
-    let ir = include_str!("../tests/programs/frames.ll");
+    let ir = include_str!("../../tests/programs/frames.ll");
     let machine = TargetSettings::for_tests(TARGET).machine().unwrap();
     let folder = tempfile::tempdir().unwrap();
     let object = Context::new()

@@ -1,0 +1,74 @@
+//! Decides which crates keep the machine code that rustc made of them.
+
+use std::collections::BTreeMap;
+
+use super::Inputs;
+use crate::error::{Error, Result};
+use crate::llvm::{Context, LazyModule};
+use crate::names::without_suffixes;
+use crate::records::{Cause, Limit, Protection};
+use crate::request::{Link, LinkerCommand};
+
+/// Makes those crates native, and returns the protection of each symbol that they have in the
+/// stock image. `picked` are the crates that a linker script picks by file.
+pub(crate) fn keep(
+    inputs: &mut Inputs,
+    picked: &[String],
+    stock: &LinkerCommand,
+    link: &Link<'_>,
+) -> Result<Vec<(String, Protection)>> {
+    let (mut reasons, mut symbols) = (BTreeMap::new(), Vec::new());
+    for (file, part) in inputs.bitcode() {
+        let krate = file.crate_of(part);
+        // With LTO, the stock link's object holds the whole program.
+        let has_code = file.object(part).is_some() || !link.profile.has_lto;
+        let is_picked = picked.contains(&krate);
+        if !has_code || part.is_standard && !is_picked && link.restraints.native_symbols.is_empty()
+        {
+            continue;
+        }
+        let context = Context::new();
+        let module = (context.read(&krate, file.bytes(part)))
+            .map_err(|error| Error::input(file.describe(&part.name), error))?;
+        let is_listed =
+            |listed: &String| krate.split('-').next() == Some(&listed.replace('-', "_"));
+        let reason = if link.options().native_crates.iter().any(is_listed) {
+            Some("`native-crates` lists its crate".to_owned())
+        } else if is_picked {
+            Some("a linker script picks its crate by file".to_owned())
+        } else {
+            reason(&module, link)
+        };
+        reasons.extend(reason.map(|reason| (krate.clone(), reason)));
+        let defined = module.globals().filter(|it| it.is_definition());
+        let live = defined.filter(|it| link.reference.has(&it.name()));
+        symbols.extend(live.map(|it| (krate.clone(), it.name().into_owned())));
+    }
+
+    let mut protections = Vec::new();
+    for (krate, reason) in reasons {
+        if inputs.keep_native(&krate, stock)? {
+            let protection = Protection {
+                limit: Limit::Native,
+                cause: Cause::NativeCrate(reason),
+                through: Vec::new(),
+            };
+            let own = symbols.iter().filter(|it| it.0 == krate);
+            protections.extend(own.map(|(_, name)| (name.clone(), protection.clone())));
+        }
+    }
+    Ok(protections)
+}
+
+/// Why the crate that has this module must stay native.
+fn reason(module: &LazyModule<'_>, link: &Link<'_>) -> Option<String> {
+    let mut defined = module.globals().filter(|it| it.is_definition());
+    defined.find_map(|global| {
+        // Code generation may add calls to such a crate, which is why rustc's LTO leaves it out too.
+        if global.is_function() && global.string_attribute("no-builtins").is_some() {
+            return Some("its crate is `no_builtins`".to_owned());
+        }
+        let how = (link.restraints.native_symbols).get(without_suffixes(&global.name()))?;
+        Some(format!("otherwise {how}"))
+    })
+}

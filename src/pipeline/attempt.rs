@@ -1,0 +1,75 @@
+//! Runs the stages once, from the bitcode to native objects.
+
+use crate::codegen::{self, Build};
+use crate::error::{Error, Result};
+use crate::gather::{self, Inputs, Program, natives};
+use crate::llvm::Context;
+use crate::records::{Shared, Summary};
+use crate::request::{Link, LinkerCommand, Reporter};
+use crate::{optimise, protect, stack};
+
+pub(super) struct Built {
+    pub(super) inputs: Inputs,
+    pub(super) object: Vec<u8>,
+    /// Objects to link beside that one.
+    pub(super) native: Vec<Vec<u8>>,
+    /// Without all that only the linker can tell.
+    pub(super) summary: Summary,
+}
+
+/// `picked_crates` are those that a linker script picks by file.
+pub(super) fn build(
+    link: &Link<'_>,
+    stock: &LinkerCommand,
+    picked_crates: &[String],
+    reporter: &Reporter<'_>,
+) -> Result<Built> {
+    let (inputs, mut protections) = reporter.phase("read", || {
+        let mut inputs = Inputs::read(link.command, link.request)?;
+        let protections = natives::keep(&mut inputs, picked_crates, stock, link)?;
+        Ok::<_, Error>((inputs, protections))
+    })?;
+
+    let context = Context::new();
+    let (module, native) = reporter.phase("gather", || {
+        let Program {
+            module,
+            native,
+            crates,
+        } = gather::gather(&context, &inputs, link, reporter)?;
+        protections.extend(protect::protect(&module, &crates, link, reporter)?);
+        Ok::<_, Error>((module, native))
+    })?;
+    let optimised = &optimise::before_sharing(module, link, reporter)?;
+    drop(context);
+
+    let unshared = Build {
+        link,
+        optimised,
+        shared: None,
+        prefix: "",
+    };
+    let (shared, stack) = match link.options().sharing && !link.restraints.shares_nothing {
+        true => stack::share_within_limit(unshared, reporter)?.unzip(),
+        false => (None, None),
+    };
+    let build = Build {
+        shared: shared.as_ref(),
+        ..unshared
+    };
+    let mut generated = codegen::smallest(build, reporter)?;
+    generated.decisions.protections = protections;
+
+    let stack = stack.filter(|_| generated.shared != Shared::default());
+    Ok(Built {
+        native: [&native[..], &optimised.native].concat(),
+        inputs,
+        object: generated.object,
+        summary: Summary {
+            stack: (link.options().stack.is_measured()).then(|| stack.unwrap_or_default()),
+            shared: generated.shared,
+            decisions: generated.decisions,
+            ..Summary::default()
+        },
+    })
+}

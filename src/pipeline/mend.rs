@@ -1,0 +1,100 @@
+//! Decides what the next attempt leaves alone, from how the last one was worse than stock.
+
+use std::fmt;
+
+use crate::linker::Failure;
+use crate::names::without_suffixes;
+use crate::records::StockShipped;
+use crate::request::{Link, Restraints};
+use crate::verify::{Difference, Kind};
+
+/// After so many attempts, only the steps that bear on the whole program are left.
+const AIMED_ATTEMPTS: usize = 4;
+
+/// Why an attempt does not ship.
+pub(super) enum Setback {
+    /// Never empty.
+    Differs(Vec<Difference>),
+    /// The linker refused it.
+    Unlinked(String),
+    /// A stage failed.
+    Broken(String),
+}
+
+/// `None` if nothing is left to try. Each step restrains more, so the attempts end.
+pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> Option<Restraints> {
+    let (old, mut new) = (&link.restraints, link.restraints.clone());
+    if let Setback::Differs(differences) = setback
+        && retries < AIMED_ATTEMPTS
+    {
+        differences.iter().for_each(|it| protect(it, old, &mut new));
+        if new != *old {
+            return Some(new);
+        }
+    }
+    match setback {
+        Setback::Differs(_) if setback.is_only_larger() => new.inlines_as_stock = true,
+        Setback::Unlinked(_) if !old.keeps_dead_symbols => new.keeps_dead_symbols = true,
+        Setback::Broken(_) => new.shares_nothing = true,
+        _ if !old.inlines_as_stock => (new.inlines_as_stock, new.keeps_dead_symbols) = (true, true),
+        _ => new.shares_nothing = true,
+    }
+    (new != *old).then_some(new)
+}
+
+/// A symbol that is protected and still lies elsewhere was placed by the name of its file.
+fn protect(difference: &Difference, old: &Restraints, new: &mut Restraints) {
+    for symbol in difference.symbols.iter().map(|name| without_suffixes(name)) {
+        let is_where = matches!(difference.kind, Kind::Placement | Kind::KeptSection);
+        let list = match old.symbols.contains_key(symbol) && is_where {
+            true => &mut new.native_symbols,
+            false => &mut new.symbols,
+        };
+        (list.entry(symbol.to_owned())).or_insert_with(|| difference.message.clone());
+    }
+}
+
+impl Setback {
+    pub(super) fn of(failure: &Failure) -> Self {
+        match failure.overflow() {
+            Some(bytes) => Self::Differs(vec![Difference {
+                kind: Kind::Flash,
+                symbols: Vec::new(),
+                message: format!("a region overflows by {bytes} bytes"),
+            }]),
+            None => Self::Unlinked(failure.complaint()),
+        }
+    }
+
+    pub(super) fn last_resort(self) -> StockShipped {
+        match self.is_only_larger() {
+            true => StockShipped::Smallest,
+            false => StockShipped::LastResort(self.to_string()),
+        }
+    }
+
+    fn is_only_larger(&self) -> bool {
+        matches!(self, Self::Differs(all) if all.iter().all(is_of_size))
+    }
+}
+
+fn is_of_size(difference: &Difference) -> bool {
+    matches!(difference.kind, Kind::Flash | Kind::Ram)
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Differs(all) => {
+                let gravest = all.iter().find(|it| !is_of_size(it)).unwrap_or(&all[0]);
+                out.write_str(&gravest.message)?;
+                match all.len() - 1 {
+                    0 => Ok(()),
+                    more => write!(out, " (and {more} more differences)"),
+                }
+            }
+            Self::Unlinked(complaint) => write!(out, "the linker failed: {complaint}"),
+            Self::Broken(error) => out.write_str(error),
+        }
+    }
+}

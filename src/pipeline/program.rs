@@ -1,0 +1,114 @@
+//! Builds a program, and builds it again until it is no worse than the stock build.
+
+use super::mend::{self, Setback};
+use super::{Job, attempt};
+use crate::emit;
+use crate::error::{Error, Result};
+use crate::records::{Stock, StockShipped, Summary};
+use crate::request::{Link, LinkerCommand};
+use crate::stock::{self, StockLink};
+use crate::verify::{self, Allowance, Difference, Kind, Move};
+
+impl Job<'_> {
+    pub(super) fn program(self, mut link: Link<'_>, command: LinkerCommand) -> Result<Summary> {
+        let learn = || stock::link(command.clone(), self.linker, &link);
+        let stock = match self.reporter.phase("stock", learn) {
+            Ok((stock, reference)) => {
+                link.reference = reference;
+                stock
+            }
+            Err(Error::Internal(why)) => {
+                return self.ship_stock(&command, StockShipped::LastResort(why));
+            }
+            Err(error) => return Err(error),
+        };
+        let mut retries = Vec::new();
+        let why = loop {
+            let setback =
+                match self.attempt(&link, &stock) {
+                    Ok(Ok(summary)) => {
+                        retries.into_iter().for_each(|it| self.reporter.skip(it));
+                        return Ok(summary);
+                    }
+                    Ok(Err(setback)) => setback,
+                    Err(Error::NeedsStock(why)) => break StockShipped::Unsupported(why),
+                    Err(
+                        error @ (Error::Llvm { .. } | Error::Internal(_) | Error::Input { .. }),
+                    ) if !link.options().share_everything => Setback::Broken(error.to_string()),
+                    Err(error) => return Err(error),
+                };
+            match mend::restraints(&setback, &link, retries.len()) {
+                Some(restraints) => link.restraints = restraints,
+                None => break setback.last_resort(),
+            }
+            retries.push(format!("an image in which {setback}"));
+            self.start_again();
+        };
+        let summary = self.ship_stock(&stock.command, why);
+        retries.into_iter().for_each(|it| self.reporter.skip(it));
+        summary
+    }
+
+    fn attempt(self, link: &Link<'_>, stock: &StockLink) -> Result<Result<Summary, Setback>> {
+        let built = attempt::build(link, &stock.command, &stock.picked_crates, self.reporter)?;
+        let command = emit::command(
+            link,
+            &stock.command,
+            &built.inputs,
+            &built.native,
+            &built.object,
+        )?;
+        let read = || self.linker.read("outlined", &command, stock.leniency);
+        let (reference, image) = match self.reporter.phase("link", read)? {
+            Ok(image) => (&link.reference.image, image),
+            Err(failure) => return Ok(Err(Setback::of(&failure))),
+        };
+        let compare = || verify::compare(reference, &image, &allowance(link));
+        let mut differences = self.reporter.phase("verify", compare);
+        differences.retain(|difference| counts(difference, link));
+        if !differences.is_empty() {
+            return Ok(Err(Setback::Differs(differences)));
+        }
+
+        self.refuse_losses()?;
+        let summary = Summary {
+            stock: Some(Stock {
+                loaded_bytes: reference.flash_bytes(),
+                overflow_bytes: stock.leniency.overflow,
+                shipped: None,
+            }),
+            stack: (link.options().stack.report)
+                .then(|| verify::stack::report(reference, &image, link.target())),
+            ..built.summary
+        };
+        match self
+            .reporter
+            .phase("link", || self.ship(&command, summary))?
+        {
+            Ok(summary) => Ok(Ok(summary)),
+            Err(failure) if stock.leniency.is_forced => Err(failure.into_error()),
+            Err(failure) => Ok(Err(Setback::of(&failure))),
+        }
+    }
+}
+
+fn allowance(link: &Link<'_>) -> Allowance {
+    let target = link.target();
+    let usual = if target.pointer_bits() == 64 { 512 } else { 64 };
+    Allowance {
+        target,
+        stack_bytes: link.options().stack.limit.unwrap_or(usual),
+        moves: vec![Move::SimplifiedVariable, Move::WithinRegion],
+    }
+}
+
+/// The options for testing and for bisecting ask for an image whatever it costs.
+fn counts(difference: &Difference, link: &Link<'_>) -> bool {
+    let options = link.options();
+    let at_any_cost = options.share_everything || options.rewrite_limit.is_some();
+    match difference.kind {
+        Kind::Flash | Kind::Ram => !at_any_cost,
+        Kind::Stack => !at_any_cost || options.stack.limit.is_some(),
+        _ => true,
+    }
+}

@@ -1,0 +1,117 @@
+//! Writes the artifact: ours, or the stock build's.
+
+use std::fs;
+use std::path::Path;
+
+use super::{Job, oversized};
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::linker::{Leniency, Outcome};
+use crate::records::{Stock, StockShipped, Summary};
+use crate::request::{LinkerCommand, Purpose};
+
+impl Job<'_> {
+    /// Links the artifact, and completes its summary. One that overflows is linked for longer regions.
+    pub(super) fn ship(self, command: &LinkerCommand, mut summary: Summary) -> Outcome<Summary> {
+        summary.artifact = command.output()?;
+        let Err(failure) = self.linker.ship(command)? else {
+            return self.measured(summary).map(Ok);
+        };
+        let Some(bytes) = failure.overflow() else {
+            return Ok(Err(failure));
+        };
+        let is_for_use = self.linker.request.purpose == Purpose::Use;
+        if is_for_use {
+            summary.artifact = oversized(&summary.artifact);
+        }
+        let how = Leniency {
+            overflow: Some(bytes),
+            is_forced: true,
+        };
+        if self
+            .linker
+            .link_to(&summary.artifact, command, how)?
+            .is_err()
+        {
+            return Ok(Err(failure));
+        }
+        summary.overflow_bytes = Some(bytes);
+        let summary = self.measured(summary)?;
+        if !is_for_use {
+            return Ok(Ok(summary));
+        }
+        // The linker's own words name the region.
+        failure.into_error();
+        Err(Error::Overflow {
+            bytes,
+            stock_bytes: (summary.stock.as_ref())
+                .and_then(|it| it.overflow_bytes)
+                .unwrap_or(0),
+            oversized: summary.into(),
+        })
+    }
+
+    pub(super) fn ship_stock(self, command: &LinkerCommand, why: StockShipped) -> Result<Summary> {
+        self.start_again();
+        let request = self.linker.request;
+        match &why {
+            StockShipped::Smallest => {}
+            StockShipped::Unsupported(why) => self
+                .reporter
+                .warn(format!("this is the stock build: {why}")),
+            StockShipped::LastResort(why)
+                if request.options.strict || request.options.share_everything =>
+            {
+                return Err(Error::Strict(format!(
+                    "only the stock image is left: {why}"
+                )));
+            }
+            StockShipped::LastResort(why) => {
+                (self.reporter).warn(format!("this is the stock build, as a last resort: {why}"));
+            }
+        }
+        let summary = Summary {
+            artifact: command.output()?,
+            stock: Some(Stock {
+                shipped: Some(why),
+                ..Stock::default()
+            }),
+            ..Summary::default()
+        };
+        if request.static_library {
+            for (_, archive) in command.files() {
+                fs::copy(archive, &summary.artifact).map_err(Error::io("copy", archive))?;
+            }
+            return Ok(summary);
+        }
+        let shipped = self
+            .reporter
+            .phase("link", || self.ship(command, summary))?;
+        shipped.map_err(|failure| failure.into_error())
+    }
+
+    pub(super) fn refuse_losses(self) -> Result<()> {
+        let loss = self.reporter.first_loss();
+        match loss.filter(|_| self.linker.request.options.strict) {
+            Some(loss) => {
+                self.start_again();
+                Err(Error::Strict(loss))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn measured(self, mut summary: Summary) -> Result<Summary> {
+        summary.loaded_bytes = flash_bytes(&summary.artifact)?;
+        if let Some(stock) = summary.stock.as_mut().filter(|it| it.shipped.is_some()) {
+            (stock.loaded_bytes, stock.overflow_bytes) =
+                (summary.loaded_bytes, summary.overflow_bytes);
+        }
+        Ok(summary)
+    }
+}
+
+fn flash_bytes(artifact: &Path) -> Result<u64> {
+    let file = fs::read(artifact).map_err(Error::io("read", artifact))?;
+    Ok(Image::read(file)?.flash_bytes())
+}

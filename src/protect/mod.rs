@@ -1,0 +1,124 @@
+//! Decides what may be done to each function and datum, and marks the module for all later stages.
+
+mod exclusion;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::llvm::{Global, Module};
+use crate::marks;
+use crate::names::{demangled, without_suffixes};
+use crate::records::{Cause, Limit, Protection};
+use crate::request::{Link, Reporter};
+
+/// By symbol.
+pub(crate) type Protections = BTreeMap<String, Protection>;
+
+/// `crates` has the crate of each function whose symbol does not tell it.
+pub(crate) fn protect(
+    module: &Module<'_>,
+    crates: &FxHashMap<String, String>,
+    link: &Link<'_>,
+    reporter: &Reporter<'_>,
+) -> Result<Protections> {
+    let excluded = exclusion::picked(module, crates, &link.options().exclude, reporter);
+    let mut protections = Protections::new();
+    for global in module.globals().filter(|global| global.is_definition()) {
+        let is_excluded = excluded.contains(&global);
+        let own = own_protection(global, link)
+            .or(is_excluded.then_some((Limit::Unshared, Cause::Excluded)));
+        if let Some((limit, cause)) = own {
+            let protection = Protection {
+                limit,
+                cause,
+                through: Vec::new(),
+            };
+            protections.insert(global.name().into(), protection);
+        }
+    }
+    extend_to_callees(module, &mut protections, link);
+    for function in module.functions() {
+        if let Some(protection) = protections.get(&*function.name()) {
+            mark(function, protection)?;
+        }
+    }
+    exclusion::keep_out_of_shared_code(module, &protections);
+    Ok(protections)
+}
+
+fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)> {
+    let (name, reference) = (global.name(), &link.reference);
+    let cause = match (global.section(), reference.places.apart(&name)) {
+        (Some(section), _) if global.is_function() => Cause::Section(section.into()),
+        (_, Some(section)) => Cause::Placed(section.to_owned()),
+        _ => Cause::Differed(
+            link.restraints
+                .symbols
+                .get(without_suffixes(&name))?
+                .clone(),
+        ),
+    };
+    let is_inlined = global.is_function() && reference.is_known() && !reference.has(&name);
+    Some((
+        if is_inlined {
+            Limit::Inlined
+        } else {
+            Limit::Whole
+        },
+        cause,
+    ))
+}
+
+/// Code that lies apart may run while flash is off. So it takes in what it does in the stock build,
+/// and no more. Where no linker has told that, all that it calls is left alone.
+fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &Link<'_>) {
+    let (functions, graph) = module.call_graph();
+    let is_protected = |&node: &usize| protections.contains_key(&*functions[node].name());
+    let mut pending: VecDeque<usize> = graph.nodes().filter(is_protected).collect();
+    while let Some(node) = pending.pop_front() {
+        let caller = protections[&*functions[node].name()].clone();
+        for edge in graph.uses(node).iter().filter(|edge| edge.is_call()) {
+            let (callee, name) = (functions[edge.to], functions[edge.to].name());
+            if !callee.is_definition() || protections.contains_key(&*name) {
+                continue;
+            }
+            let panics = callee.has_attribute("cold") && callee.has_attribute("noreturn");
+            let limit = match caller.cause {
+                Cause::Excluded if link.options().exclude.callees && !panics => Limit::Unshared,
+                Cause::Excluded => continue,
+                _ if !link.reference.is_known() => Limit::Unshared,
+                _ if link.reference.has(&name) => {
+                    // It lies with the ordinary code, so only the call must stay.
+                    marks::keep_calls(callee);
+                    continue;
+                }
+                _ => Limit::Inlined,
+            };
+            let mut through = caller.through.clone();
+            through.push(demangled(&functions[node].name()));
+            let protection = Protection {
+                limit,
+                cause: caller.cause.clone(),
+                through,
+            };
+            protections.insert(name.into(), protection);
+            pending.push_back(edge.to);
+        }
+    }
+}
+
+fn mark(function: Global<'_>, protection: &Protection) -> Result<()> {
+    marks::exclude(function);
+    match protection.limit {
+        Limit::Whole => marks::keep_calls(function),
+        Limit::Inlined => marks::inline_calls(function),
+        Limit::Unshared | Limit::Native => {}
+    }
+    // Later passes then know it as placed, and none can change the name that the script picks.
+    if matches!(protection.cause, Cause::Placed(_)) && protection.through.is_empty() {
+        function.set_section(&exclusion::input_section(function))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! What may be done to a function or a datum, and why.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a function or a datum is not treated as others are.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Protection {
+    pub limit: Limit,
+    pub cause: Cause,
+    /// The callers through which the cause reaches it, from the one that has the cause itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub through: Vec<String>,
+}
+
+/// What may be done to it. Nothing that is protected is shared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Limit {
+    /// It may still be inlined.
+    Unshared,
+    /// It is not inlined either, and a datum keeps its name and form.
+    Whole,
+    /// It is inlined wherever it is called, as in the stock build.
+    Inlined,
+    /// It is the stock build's machine code.
+    Native,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// Its `link_section`.
+    Section(String),
+    /// The output section in which the stock link has it, apart from ordinary code and data.
+    Placed(String),
+    /// `exclude` picks it.
+    Excluded,
+    /// How an earlier attempt differed from the stock build.
+    Differed(String),
+    /// Why its crate stays native.
+    NativeCrate(String),
+}
+
+impl fmt::Display for Protection {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self.limit {
+            Limit::Unshared => "It is not shared",
+            Limit::Whole => "It is kept whole, and neither shared nor inlined",
+            Limit::Inlined => "It is inlined as in the stock build, and not shared",
+            Limit::Native => "It is the stock build's machine code",
+        })?;
+        let subject = self
+            .through
+            .first()
+            .map_or("it".to_owned(), |it| format!("`{it}`"));
+        match &self.cause {
+            Cause::Section(name) => write!(out, ", because {subject} has the section `{name}`."),
+            Cause::Placed(name) => {
+                write!(out, ", because the linker places {subject} in `{name}`.")
+            }
+            Cause::Excluded => write!(out, ", because `exclude` picks {subject}."),
+            Cause::Differed(how) => write!(out, ", because otherwise {how}."),
+            Cause::NativeCrate(why) => write!(out, ", because {why}."),
+        }?;
+        match self.through.is_empty() {
+            true => Ok(()),
+            false => write!(out, " It is called through {}.", self.through.join(" -> ")),
+        }
+    }
+}

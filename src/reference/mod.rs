@@ -1,0 +1,106 @@
+//! What the stock link has shown: which symbols are live, and where each lies.
+
+mod places;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use places::{Class, Places, Probe};
+
+use crate::image::{Image, Symbol, SymbolKind};
+use crate::names::without_suffixes;
+
+/// The default one knows nothing, as for a static library, which another build links.
+#[derive(Default)]
+pub(crate) struct Reference {
+    /// With its symbols and references.
+    pub(crate) image: Image,
+    pub(crate) places: Places,
+    /// The defined symbols, by their names without suffixes.
+    by_name: FxHashMap<String, Vec<usize>>,
+    is_referred_to: Vec<bool>,
+    /// The sizes of the functions and data that start at each address.
+    sizes_at: FxHashMap<u64, Vec<u64>>,
+    exported: FxHashSet<String>,
+}
+
+impl Reference {
+    pub(crate) fn new(image: Image, places: Places) -> Self {
+        let exported = image.dynamic.symbols.iter().filter(|it| !it.is_import);
+        let mut reference = Self {
+            is_referred_to: vec![false; image.symbols.len()],
+            places,
+            exported: exported.map(|it| it.name.clone()).collect(),
+            ..Self::default()
+        };
+        let symbols = image.symbols.iter().enumerate();
+        for (index, symbol) in symbols.filter(|(_, it)| it.is_defined && !it.name.is_empty()) {
+            let name = without_suffixes(&symbol.name).to_owned();
+            reference.by_name.entry(name).or_default().push(index);
+            if symbol.size > 0 && symbol.section.is_some() {
+                (reference.sizes_at.entry(symbol.address).or_default()).push(symbol.size);
+            }
+        }
+        for used in &image.references {
+            reference.is_referred_to[used.symbol] = true;
+        }
+        Self { image, ..reference }
+    }
+
+    /// Whether the linker has told anything of symbols.
+    pub(crate) fn is_known(&self) -> bool {
+        !self.by_name.is_empty()
+    }
+
+    /// Whether the stock image has this function or datum. It lacks what is dead, and what is
+    /// inlined in all its callers.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(without_suffixes(name))
+    }
+
+    /// Whether something outside the program may use it, or the linker kept it though nothing
+    /// inside does. The latter holds only of symbols that were global in their objects.
+    pub(crate) fn is_kept_for_itself(&self, name: &str) -> bool {
+        let mut named = self
+            .indices(name)
+            .filter(|&it| self.image.symbols[it].name == name);
+        self.is_exported(name) || named.any(|index| !self.is_referred_to[index])
+    }
+
+    /// Whether it is in the dynamic symbol table.
+    pub(crate) fn is_exported(&self, name: &str) -> bool {
+        self.exported.contains(name)
+    }
+
+    /// Whether the linker gave the name another value than its definition, as `a = b;` does.
+    pub(crate) fn is_redirected(&self, name: &str) -> bool {
+        let is_moved = |symbol: &Symbol| {
+            let sizes = self.sizes_at.get(&symbol.address).into_iter().flatten();
+            // GNU ld leaves the old size with the new address.
+            symbol.size == 0 || sizes.into_iter().any(|&size| size != symbol.size)
+        };
+        self.symbols(name).any(|it| it.name == name && is_moved(it))
+    }
+
+    /// Whether a linker script marks the unwind tables, so that the program can find them.
+    pub(crate) fn marks_unwind_tables(&self) -> bool {
+        let mut labels = (self.image.symbols.iter()).filter(|it| it.kind == SymbolKind::Label);
+        labels.any(|label| {
+            let is_within = (self.image.section_of(label)).is_some_and(|it| it.name == ".eh_frame");
+            !label.name.starts_with('.')
+                && (is_within && label.is_global || label.name.to_lowercase().contains("eh_frame"))
+        })
+    }
+
+    pub(crate) fn symbols(&self, name: &str) -> impl Iterator<Item = &Symbol> {
+        self.indices(name).map(|index| &self.image.symbols[index])
+    }
+
+    fn indices(&self, name: &str) -> impl Iterator<Item = usize> {
+        (self
+            .by_name
+            .get(without_suffixes(name))
+            .into_iter()
+            .flatten())
+        .copied()
+    }
+}

@@ -1,0 +1,16 @@
+//! What an attempt must leave alone, because an earlier one differed from the stock build.
+
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Restraints {
+    /// Symbols that keep the shape that the stock build gave them, and what differed.
+    pub(crate) symbols: BTreeMap<String, String>,
+    /// Symbols whose crates stay native, and what differed.
+    pub(crate) native_symbols: BTreeMap<String, String>,
+    /// What is dead in the stock image stays for the linker to drop.
+    pub(crate) keeps_dead_symbols: bool,
+    /// Only LLVM's link-time passes inline, with nothing held back.
+    pub(crate) inlines_as_stock: bool,
+    pub(crate) shares_nothing: bool,
+}

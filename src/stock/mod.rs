@@ -1,0 +1,45 @@
+//! Links the stock image, and learns from it.
+
+mod bare;
+mod probes;
+
+use crate::error::Result;
+use crate::gather::Inputs;
+use crate::linker::{Leniency, Linker};
+use crate::reference::{Places, Reference};
+use crate::request::{Link, LinkerCommand};
+
+/// How the stock image is linked.
+pub(crate) struct StockLink {
+    pub(crate) command: LinkerCommand,
+    /// What had to be overlooked for it to link.
+    pub(crate) leniency: Leniency,
+    /// The crates that a linker script picks by file.
+    pub(crate) picked_crates: Vec<String>,
+}
+
+/// Fails as the stock build does, unless that only lacks room.
+pub(crate) fn link(
+    mut command: LinkerCommand,
+    linker: Linker<'_>,
+    link: &Link<'_>,
+) -> Result<(StockLink, Reference)> {
+    let mut inputs = Inputs::read(&command, link.request)?;
+    let mut linked = linker.read_somehow("stock", &command, Leniency::default())?;
+    let links = matches!(&linked, Ok((_, how)) if how.overflow.is_some() || !how.is_forced);
+    if !links && let Some(compiled) = bare::compiled(&inputs, link)? {
+        (inputs, command) = (Inputs::read(&compiled, link.request)?, compiled);
+        linked = linker.read_somehow("stock", &command, Leniency::default())?;
+    }
+    let (image, leniency) = linked.map_err(|failure| failure.into_error())?;
+    let mut stock = StockLink {
+        command,
+        leniency,
+        picked_crates: Vec::new(),
+    };
+    let mut places = Places::default();
+    if !image.symbols.is_empty() {
+        (places, stock.picked_crates) = probes::ask(&stock, &image, &inputs, linker, link)?;
+    }
+    Ok((stock, Reference::new(image, places)))
+}
