@@ -10,7 +10,7 @@ mod resolution;
 mod sameness;
 mod sections;
 mod size;
-mod stack;
+pub(crate) mod stack;
 mod symbols;
 mod unloaded;
 mod wasm;
