@@ -32,6 +32,7 @@ mod reference;
 mod request;
 mod share;
 mod stack;
+mod statements;
 mod stock;
 #[cfg(test)]
 mod synthetic;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 type Layers = &'static [(&'static str, &'static str)];
 
 /// Any module of the library may import these, which import nothing.
-const PLAIN: &str = "error graph names records target work";
+const PLAIN: &str = "error graph names records statements target work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
@@ -23,7 +23,7 @@ const LIBRARY: Layers = &[
     ("check", "ir"),
     ("marks", "llvm analysis"),
     ("measure", "ir llvm"),
-    ("gather", "llvm request marks"),
+    ("gather", "llvm request marks reference"),
     ("protect", "llvm request marks"),
     ("optimise", "ir llvm request analysis marks measure"),
     ("share", "ir llvm request analysis check marks measure"),
@@ -56,7 +56,7 @@ const PARTS: Layers = &[
     ("share/rewrite", "ir analysis graph names records share::find share::plan share::rewrite"),
     ("asm/check", "asm::check asm::isa::Isa asm::Isa"),
     ("asm/isa", "target asm::isa"),
-    ("asm/listing", "error llvm request analysis graph marks names target asm::isa asm::listing asm::Assemble"),
+    ("asm/listing", "error llvm request analysis graph marks names statements target asm::isa asm::listing asm::Assemble"),
     ("asm/tidy", "request asm::isa asm::listing asm::tidy asm::print asm::Goal asm::Job"),
 ];
 

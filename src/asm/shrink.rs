@@ -59,6 +59,7 @@ pub(super) fn shrink(text: &str, job: &Job, refused: &FxHashSet<String>) -> Resu
         false => fold::fold(&mut program, &references, &markers, facts, &mut budget),
     };
     if isa.is_thumb() {
+        pin_optional_calls(&mut program, job);
         ranges::key_literals(&mut program);
     }
     let moved_sizes = sizes::measure(&mut program, job.assemble)?;
@@ -150,6 +151,14 @@ fn find_blocks<'a>(program: &mut Program<'a>, data: &Data<'a>, job: &Job) -> Vec
         blocks
     };
     functions.par_iter_mut().map(graph).collect()
+}
+
+/// Arm's linkers make a call to a missing weak symbol do nothing. A jump to one would run on.
+fn pin_optional_calls(program: &mut Program, job: &Job) {
+    for instruction in &mut program.instructions.all {
+        let is_optional = |callee| job.facts.of(callee).contains(Traits::OPTIONAL);
+        instruction.movable &= !instruction.flow.callee().is_some_and(is_optional);
+    }
 }
 
 fn freedom(program: &Program, function: &Function, data: &Data) -> Freedom {

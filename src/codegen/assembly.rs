@@ -3,6 +3,7 @@
 use object::{Object, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
+use super::round_trip::{RoundTrip, Text};
 use super::{Build, Finished, Generated};
 use crate::asm::{self, Facts, Goal, Isa, Job};
 use crate::error::{Error, Result};
@@ -33,15 +34,15 @@ pub(super) fn rewritable_isa(link: &Link<'_>, shares: bool) -> Option<Isa> {
 impl Build<'_> {
     pub(super) fn rewrite(
         &self,
-        text: &str,
-        isa: Isa,
+        mut text: Text,
+        trip: &RoundTrip,
         facts: &Facts,
         finished: Finished,
         reporter: &Reporter<'_>,
     ) -> Result<Generated> {
         let (link, options) = (self.link, self.link.options());
-        let machine = link.settings().machine()?;
-        let assemble = |text: &str| machine.assemble_in(&link.profile.empty_module, text);
+        let (isa, empty_module) = (trip.isa, &link.profile.empty_module);
+        let assemble = |text: &str| trip.assemble(empty_module, text);
         let job = Job {
             isa,
             facts,
@@ -58,16 +59,17 @@ impl Build<'_> {
             source_map: &self.source_map(),
             assemble: &assemble,
         };
-        let outcome = asm::rewrite(text, &job)?;
+        let outcome = asm::rewrite(&text.code, &job)?;
         self.dump("shared.s", || outcome.text.clone())?;
-        let mut text = outcome.text + &outcome.source_map.assembly();
+        text.code = outcome.text;
         if isa == Isa::RiscV32 {
             if !link.settings().features.contains("-relax") {
-                text = asm::relax_calls(&text);
+                text.code = asm::relax_calls(&text.code);
             }
-            text = asm::separate_return_columns(&text);
+            text.code = asm::separate_return_columns(&text.code);
         }
-        let mut generated = self.generated(assemble(&text)?, finished);
+        let object = trip.object(empty_module, &text)?;
+        let mut generated = self.generated(object, &outcome.source_map, finished);
         for refusal in outcome.refusals {
             reporter.lose(format!(
                 "the checker refused a rewrite of machine code, so this function is kept as it \

@@ -1,20 +1,29 @@
 //! Generates the program's object, with sharing or without, and keeps the smaller.
 
 mod assembly;
+mod elf;
 mod pieces;
 mod rival;
+mod round_trip;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
+use std::fs;
+use std::path::Path;
 
 pub use rival::smallest;
 
 use crate::asm::{Facts, Isa};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::llvm::{Machine, Module, TargetSettings};
 use crate::optimise::{self, Optimised};
+use crate::records::source_map;
 use crate::records::{Decisions, PassCredit, Shared, SourceMap};
 use crate::request::{Budget, Link, Reporter};
 use crate::{ir, measure, share};
+use elf::Elf;
+use round_trip::RoundTrip;
 
 /// One build of a program.
 #[derive(Clone, Copy)]
@@ -31,6 +40,19 @@ pub struct Generated {
     pub object: Vec<u8>,
     pub shared: Shared,
     pub decisions: Decisions,
+    /// For [`add_source_map`]. A static library's object has it already.
+    pub source_map: Option<Vec<u8>>,
+}
+
+/// Puts the source map into a linked program that has kept its line table. The linker never sees
+/// that section, since a script may refuse or misplace one that it does not name.
+pub fn add_source_map(program: &Path, map: &[u8]) -> Result<()> {
+    let mut file = fs::read(program).map_err(Error::io("read", program))?;
+    let Some(mut elf) = Elf::of(&mut file).filter(|elf| elf.has_section(".debug_line")) else {
+        return Ok(());
+    };
+    elf.add_section(source_map::SECTION, map);
+    fs::write(program, file).map_err(Error::io("write", program))
 }
 
 /// What the last passes have done, and what is left of `rewrite-limit` after them.
@@ -67,7 +89,6 @@ impl Build<'_> {
         let Some(isa) = assembly::rewritable_isa(self.link, self.shared.is_some()) else {
             return self.directly(reporter);
         };
-        // Some assembly is valid only in an object: in text, LLVM cannot subtract labels.
         match self.through_assembly(isa, reporter) {
             Err(error) if !self.link.options().share_everything => {
                 // If the fault is in the program's own assembly, this reports it.
@@ -86,12 +107,8 @@ impl Build<'_> {
             self.ir().into(),
             self.link.settings(),
             reporter,
-            |mut module, machine, finished| {
-                if let Some(shared) = self.shared.filter(|_| !self.link.target().is_wasm()) {
-                    let own = module.replace_assembly("");
-                    module.replace_assembly(&(own + &shared.source_map.assembly()));
-                }
-                Ok(self.generated(module.emit_object(machine)?, finished))
+            |module, machine, finished| {
+                Ok(self.generated(module.emit_object(machine)?, &self.source_map(), finished))
             },
         )
     }
@@ -105,11 +122,13 @@ impl Build<'_> {
             ..link.settings().clone()
         };
         let ir = ir::merge_compile_units(self.ir());
-        let (text, facts, finished) =
-            self.compile(ir, &settings, reporter, |module, machine, finished| {
-                let facts = Facts::new(&module);
+        let (text, trip, facts, finished) =
+            self.compile(ir, &settings, reporter, |mut module, machine, finished| {
+                let mut facts = Facts::new(&module);
+                let trip = RoundTrip::prepare(&mut module, isa, link.settings())?;
+                facts.meet_assembly(&trip.module_assembly);
                 if isa != Isa::X86 {
-                    return Ok((module.emit_assembly(machine)?, facts, finished));
+                    return Ok((module.emit_assembly(machine)?, trip, facts, finished));
                 }
                 let ir = module.print();
                 drop(module);
@@ -120,11 +139,12 @@ impl Build<'_> {
                     .warnings
                     .iter()
                     .for_each(|warning| reporter.warn(warning));
-                Ok((whole.text, facts, finished))
+                Ok((whole.text, trip, facts, finished))
             })?;
-        self.dump("generated.s", || text.clone())?;
+        let text = trip.readable(text)?;
+        self.dump("generated.s", || text.code.clone())?;
         reporter.phase("machine", || {
-            self.rewrite(&text, isa, &facts, finished, reporter)
+            self.rewrite(text, &trip, &facts, finished, reporter)
         })
     }
 
@@ -136,6 +156,7 @@ impl Build<'_> {
         emit: impl FnOnce(Module<'_>, &Machine, Finished) -> Result<T>,
     ) -> Result<T> {
         let compiled = reporter.phase("generate", || {
+            let ir = ir::bound_address_records(&ir);
             measure::compile(&ir, settings, |mut module, machine| {
                 let finished = self.finish(&mut module, machine, reporter)?;
                 emit(module, machine, finished)
@@ -149,13 +170,20 @@ impl Build<'_> {
     }
 
     /// With all that was decided before code generation.
-    fn generated(&self, object: Vec<u8>, finished: Finished) -> Generated {
+    fn generated(&self, mut object: Vec<u8>, map: &SourceMap, finished: Finished) -> Generated {
+        let mut source_map = map.section();
+        // Another program links a static library.
+        if let Some(map) = source_map.take_if(|_| self.link.request.static_library) {
+            (Elf::of(&mut object).iter_mut())
+                .for_each(|elf| elf.add_section(source_map::SECTION, &map));
+        }
         let (shared, decisions) = (self.shared)
             .map(|it| (it.shared.clone(), it.decisions.clone()))
             .unwrap_or_default();
         let passes = [self.optimised.credits.clone(), finished.credits].concat();
         Generated {
             object,
+            source_map,
             shared,
             decisions: Decisions {
                 passes,

@@ -11,6 +11,7 @@ use crate::request::{Link, Reporter};
 pub(super) struct Unit<'a> {
     pub(super) name: String,
     pub(super) module: LazyModule<'a>,
+    pub(super) bitcode: &'a [u8],
     pub(super) is_standard: bool,
 }
 

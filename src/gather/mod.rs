@@ -7,7 +7,7 @@ pub(crate) mod natives;
 mod redirects;
 mod roots;
 
-use assembly::Assembly;
+use assembly::Assemblies;
 pub(crate) use inputs::{Content, FileKind, InputFile, Inputs, Part, is_rust_object};
 use merge::Unit;
 use roots::Roots;
@@ -38,7 +38,7 @@ pub(crate) fn gather<'a>(
 ) -> Result<Program<'a>> {
     let machine = link.settings().machine()?;
     let mut roots = Roots::new(inputs, link);
-    let (mut units, mut assemblies) = (Vec::new(), Vec::new());
+    let mut units = Vec::new();
     let mut crates = FxHashMap::default();
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
@@ -65,16 +65,10 @@ pub(crate) fn gather<'a>(
         let unmangled = (defined.map(|it| it.name()))
             .filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
         crates.extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
-        let text = module.take_assembly();
-        if !text.trim().is_empty() {
-            let assembly = Assembly::new(text, link, &machine);
-            expose(&module, &assembly.symbols);
-            roots.extend(&assembly.symbols);
-            assemblies.push(assembly);
-        }
         units.push(Unit {
             name,
             module,
+            bitcode: file.bytes(part),
             is_standard,
         });
     }
@@ -84,6 +78,8 @@ pub(crate) fn gather<'a>(
         ));
     }
 
+    let assemblies = Assemblies::take(&mut units, link, &machine)?;
+    roots.extend(assemblies.symbols());
     redirects::wrap_uses(&units, link);
     let globals = units.iter().flat_map(|unit| unit.module.globals());
     let wanted_natively =
@@ -93,7 +89,7 @@ pub(crate) fn gather<'a>(
     redirects::keep_uses(&module, link);
     keep_placed_data_whole(&module, link);
     module.run_passes("globaldce", &machine)?;
-    let mut native = assembly::place(assemblies, &mut module);
+    let mut native = assemblies.place(&mut module, &link.reference, &machine);
     if !wanted_natively.is_empty() {
         native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
     }
@@ -134,19 +130,6 @@ fn ask_for_size(module: &LazyModule<'_>, level: OptLevel) {
         attributes
             .iter()
             .for_each(|attribute| function.add_attribute(attribute));
-    }
-}
-
-/// Lets another object reach those of the module's local symbols that are in `names`. They become
-/// weak because several modules may hold a copy of one inline function.
-fn expose(module: &LazyModule<'_>, names: &[String]) {
-    let names: FxHashSet<&str> = names.iter().map(String::as_str).collect();
-    for global in module
-        .globals()
-        .filter(|global| global.is_local() && names.contains(&*global.name()))
-    {
-        global.set_linkage(Linkage::WeakODR);
-        global.hide();
     }
 }
 

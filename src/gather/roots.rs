@@ -6,6 +6,7 @@ use super::{FileKind, Inputs};
 use crate::llvm::{Global, Linkage};
 use crate::names::is_mangled;
 use crate::request::Link;
+use crate::statements::words;
 
 /// The symbols that must keep their name, their linkage and their calling convention.
 ///
@@ -88,12 +89,6 @@ impl<'l> Roots<'l> {
         };
         dead.map(stand_in).collect()
     }
-}
-
-/// The runs of characters that can form a symbol in assembly or in an option.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character: char| !character.is_alphanumeric() && !"_.$".contains(character))
-        .filter(|word| !word.is_empty())
 }
 
 #[cfg(test)]

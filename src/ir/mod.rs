@@ -4,6 +4,7 @@
 //! makes its instruction [`Kind::Other`] or its attribute part of what must be equal. Functions that
 //! are not changed are printed back byte for byte.
 
+mod address_records;
 mod cfg;
 mod compile_units;
 mod debug;
@@ -27,6 +28,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use ustr::{Ustr as Text, ustr as text};
 
+pub use address_records::bound_address_records;
 pub use cfg::Cfg;
 pub use compile_units::merge_compile_units;
 pub use debug::{DebugInfo, Node};

@@ -6,7 +6,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use inkwell::llvm_sys::LLVMDiagnosticSeverity as Severity;
-use inkwell::llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
+use inkwell::llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use inkwell::llvm_sys::core::{
     LLVMContextSetDiagnosticHandler, LLVMCreateMemoryBufferWithMemoryRange,
     LLVMCreateMemoryBufferWithMemoryRangeCopy, LLVMDisposeMemoryBuffer, LLVMGetDiagInfoDescription,
@@ -84,6 +84,22 @@ impl Context {
             }
             LLVMDisposeMemoryBuffer(buffer);
             Err(String::new())
+        })
+    }
+
+    /// Reads a module with all its code.
+    pub(crate) fn read_whole(&self, bitcode: &[u8]) -> Result<Module<'_>> {
+        let mut module = ptr::null_mut();
+        // SAFETY: the buffer is ours to free, and the module keeps nothing of it.
+        self.attempt("read bitcode", || unsafe {
+            let start = bitcode.as_ptr().cast();
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRange(start, bitcode.len(), c"".as_ptr(), 0);
+            let failed = LLVMParseBitcodeInContext2(self.inner.raw(), buffer, &mut module);
+            LLVMDisposeMemoryBuffer(buffer);
+            (failed == 0)
+                .then(|| Module::new(self, module))
+                .ok_or_else(String::new)
         })
     }
 

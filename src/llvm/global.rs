@@ -240,26 +240,6 @@ pub(super) fn used<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Global<'m
     members.into_iter().map(Global::new)
 }
 
-pub(super) fn inline_assembly<'m>(module: &'m Module<'_>) -> Vec<Cow<'m, str>> {
-    // SAFETY: the module is borrowed, so its lists stay as they are. Each cast is checked.
-    unsafe {
-        list(LLVMGetFirstFunction(module.raw), LLVMGetNextFunction)
-            .flat_map(|function| list(LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock))
-            .flat_map(|block| list(LLVMGetFirstInstruction(block), LLVMGetNextInstruction))
-            .filter_map(|instruction| {
-                // The callee is the last operand of every kind of call.
-                let last = u32::try_from(LLVMGetNumOperands(instruction) - 1).ok()?;
-                let assembly = LLVMIsAInlineAsm(LLVMGetOperand(instruction, last));
-                (!assembly.is_null()).then(|| {
-                    let mut length = 0;
-                    let start = LLVMGetInlineAsmAsmString(assembly, &mut length);
-                    String::from_utf8_lossy(bytes(start, length))
-                })
-            })
-            .collect()
-    }
-}
-
 /// Walks one of LLVM's linked lists.
 ///
 /// # Safety

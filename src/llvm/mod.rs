@@ -14,6 +14,7 @@
 //!
 //! Unit tests start with `TargetSettings::for_tests(target)`, which also loads LLVM.
 
+mod assembly;
 mod calls;
 mod context;
 mod crash;
@@ -28,6 +29,7 @@ mod target_options;
 mod tests;
 mod value;
 
+pub(crate) use assembly::AssemblyBlock;
 pub(crate) use context::Context;
 pub(crate) use global::{Global, Linkage};
 pub use library::Llvm;

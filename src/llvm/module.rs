@@ -213,11 +213,6 @@ impl<'a> Module<'a> {
         global::used(self).map(Global::name).collect()
     }
 
-    /// The text of every `asm!` block.
-    pub(crate) fn inline_assembly(&self) -> Vec<Cow<'_, str>> {
-        global::inline_assembly(self)
-    }
-
     /// Replaces the module-level assembly, and returns what was there.
     pub(crate) fn replace_assembly(&mut self, text: &str) -> String {
         let mut length = 0;

@@ -90,6 +90,9 @@ stubs! { REQUIRED:
     LLVMAddAttributeAtIndex LLVMGetModuleContext LLVMGetGlobalParent
     LLVMGetFirstBasicBlock LLVMGetNextBasicBlock LLVMGetFirstInstruction LLVMGetNextInstruction
     LLVMIsAGlobalValue LLVMIsAInlineAsm LLVMGetInlineAsmAsmString
+    LLVMGetInlineAsm LLVMGetInlineAsmConstraintString LLVMGetInlineAsmDialect LLVMGetInlineAsmFunctionType
+    LLVMGetInlineAsmHasSideEffects LLVMGetInlineAsmNeedsAlignedStack LLVMGetInlineAsmCanUnwind
+    LLVMParseBitcodeInContext2 LLVMIsACallBrInst
     LLVMIsACallInst LLVMIsAInvokeInst LLVMIsALoadInst LLVMIsAStoreInst LLVMIsAPHINode
     LLVMIsASelectInst LLVMIsAGetElementPtrInst
     LLVMIsAInstruction LLVMGetCalledValue LLVMAddCallSiteAttribute

@@ -56,8 +56,7 @@ impl<'m> Global<'m> {
 
     /// Whether a function holds inline assembly.
     pub(crate) fn has_assembly(self) -> bool {
-        let mut last_operands = (self.blocks().flatten()).filter_map(|inst| inst.operands().last());
-        last_operands.any(|callee| callee.is(LLVMIsAInlineAsm))
+        self.assembly_blocks().next().is_some()
     }
 }
 
@@ -138,7 +137,8 @@ impl<'m> Value<'m> {
 
     /// Gives a call one of LLVM's own function attributes that takes no value.
     pub(crate) fn add_call_attribute(self, name: &str) {
-        assert!(self.called().is_some(), "only a call has attributes");
+        let is_call = self.called().is_some() || self.is(LLVMIsACallBrInst);
+        assert!(is_call, "only a call has attributes");
         // SAFETY: it is a call, and the attribute is made in its context.
         unsafe {
             let context = LLVMGetTypeContext(LLVMTypeOf(self.raw));

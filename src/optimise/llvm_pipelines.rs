@@ -63,7 +63,9 @@ pub(super) fn simplify(module: &mut Module<'_>, machine: &Machine) -> Result<()>
         is_large(function) || function.has_assembly()
     });
     // These passes turn loops into `memset` and switches into tables, which lie in flash.
-    let frozen = Marks::give(module, "optnone", |function| function.has_section());
+    let frozen = Marks::give(module, "optnone", |it| {
+        it.has_section() || marks::reads_entry(it)
+    });
     let level = machine.settings().opt_level.pipeline_name();
     module.run_passes(&format!("default<{level}>"), machine)?;
     frozen.undo(module);

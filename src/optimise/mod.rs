@@ -2,6 +2,7 @@
 //!
 //! To add one, write a file with a [`Pass`], and put it in a list here.
 
+mod assembly;
 mod bindgen_descriptors;
 mod cold_paths;
 mod describe_frames;
@@ -31,6 +32,7 @@ const BEFORE_SHARING: &[Pass] = &[
     equal_functions::PASS,
     cold_paths::PASS,
     llvm_pipelines::LINK_TIME,
+    assembly::ENTRY_REGISTERS,
     // These two change what a function costs, so they come before the trials.
     save_restore::PASS,
     frame_pointers::ADD_BEFORE_TRIALS,
@@ -50,6 +52,7 @@ const BEFORE_SHARING: &[Pass] = &[
 
 /// The edits that any later pass would undo or make unsafe. Only code generation may follow.
 const BEFORE_GENERATING: &[Pass] = &[
+    assembly::DIRECT_CALLS,
     field_addresses::PASS,
     literal_pools::PASS,
     describe_frames::PASS,

@@ -11,6 +11,7 @@ use crate::{optimise, protect, stack};
 pub(super) struct Built {
     pub(super) inputs: Inputs,
     pub(super) object: Vec<u8>,
+    pub(super) source_map: Option<Vec<u8>>,
     /// Objects to link beside that one.
     pub(super) native: Vec<Vec<u8>>,
     /// Without all that only the linker can tell.
@@ -65,6 +66,7 @@ pub(super) fn build(
         native: [&native[..], &optimised.native].concat(),
         inputs,
         object: generated.object,
+        source_map: generated.source_map,
         summary: Summary {
             stack: (link.options().stack.is_measured()).then(|| stack.unwrap_or_default()),
             shared: generated.shared,

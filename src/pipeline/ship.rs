@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Job, oversized};
+use crate::codegen;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::linker::{Leniency, Outcome};
@@ -12,10 +13,15 @@ use crate::request::{LinkerCommand, Purpose};
 
 impl Job<'_> {
     /// Links the artifact, and completes its summary. One that overflows is linked for longer regions.
-    pub(super) fn ship(self, command: &LinkerCommand, mut summary: Summary) -> Outcome<Summary> {
+    pub(super) fn ship(
+        self,
+        command: &LinkerCommand,
+        source_map: Option<&[u8]>,
+        mut summary: Summary,
+    ) -> Outcome<Summary> {
         summary.artifact = command.output()?;
         let Err(failure) = self.linker.ship(command)? else {
-            return self.measured(summary).map(Ok);
+            return self.finished(summary, source_map).map(Ok);
         };
         let Some(bytes) = failure.overflow() else {
             return Ok(Err(failure));
@@ -36,7 +42,7 @@ impl Job<'_> {
             return Ok(Err(failure));
         }
         summary.overflow_bytes = Some(bytes);
-        let summary = self.measured(summary)?;
+        let summary = self.finished(summary, source_map)?;
         if !is_for_use {
             return Ok(Ok(summary));
         }
@@ -86,7 +92,7 @@ impl Job<'_> {
         }
         let shipped = self
             .reporter
-            .phase("link", || self.ship(command, summary))?;
+            .phase("link", || self.ship(command, None, summary))?;
         shipped.map_err(|failure| failure.into_error())
     }
 
@@ -101,7 +107,10 @@ impl Job<'_> {
         }
     }
 
-    fn measured(self, mut summary: Summary) -> Result<Summary> {
+    fn finished(self, mut summary: Summary, source_map: Option<&[u8]>) -> Result<Summary> {
+        if let Some(map) = source_map {
+            codegen::add_source_map(&summary.artifact, map)?;
+        }
         summary.loaded_bytes = flash_bytes(&summary.artifact)?;
         if let Some(stock) = summary.stock.as_mut().filter(|it| it.shipped.is_some()) {
             (stock.loaded_bytes, stock.overflow_bytes) =

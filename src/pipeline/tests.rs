@@ -95,7 +95,7 @@ fn broken_debug_info_is_dropped_with_a_warning() {
 }
 
 #[test]
-fn assembly_that_cannot_be_written_as_text_still_links() {
+fn assembly_that_measures_itself_loses_no_stage() {
     let ir = r#"
         define i32 @main() {
           call void asm sideeffect "4: nop\0A5:\0A.if 5b - 4b != 1\0A.err\0A.endif", ""()
@@ -103,10 +103,7 @@ fn assembly_that_cannot_be_written_as_text_still_links() {
         }
         "#;
     let (_, warnings) = link_with(&[ir], &[], false);
-    assert!(
-        matches!(&warnings[..], [only] if only.contains("machine code were not shared")),
-        "{warnings:?}"
-    );
+    assert_eq!(warnings, [""; 0]);
 }
 
 #[test]

@@ -53,6 +53,7 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
     let cause = match (global.section(), reference.places.apart(&name)) {
         (Some(section), _) if global.is_function() => Cause::Section(section.into()),
         (_, Some(section)) => Cause::Placed(section.to_owned()),
+        _ if global.is_function() && marks::reads_entry(global) => Cause::EntryRegisters,
         _ => Cause::Differed(
             link.restraints
                 .symbols

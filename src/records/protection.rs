@@ -39,6 +39,8 @@ pub enum Cause {
     Section(String),
     /// The output section in which the stock link has it, apart from ordinary code and data.
     Placed(String),
+    /// Its `asm!` reads a register that no operand gives it.
+    EntryRegisters,
     /// `exclude` picks it.
     Excluded,
     /// How an earlier attempt differed from the stock build.
@@ -64,6 +66,10 @@ impl fmt::Display for Protection {
             Cause::Placed(name) => {
                 write!(out, ", because the linker places {subject} in `{name}`.")
             }
+            Cause::EntryRegisters => write!(
+                out,
+                ", because {subject} has assembly that reads a register as its caller left it."
+            ),
             Cause::Excluded => write!(out, ", because `exclude` picks {subject}."),
             Cause::Differed(how) => write!(out, ", because otherwise {how}."),
             Cause::NativeCrate(why) => write!(out, ", because {why}."),

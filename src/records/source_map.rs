@@ -4,7 +4,7 @@
 //! that sharing makes carries a mark, as its discriminator in the line table, and the map says what
 //! each mark stands for. It lies in a debug section of the program.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::num::NonZeroU32;
 
 use indexmap::IndexSet;
@@ -74,20 +74,10 @@ impl SourceMap {
         self.frames.insert_full(frame).0
     }
 
-    /// The text that puts the map into an object. It is empty if nothing is marked.
-    pub(crate) fn assembly(&self) -> String {
-        if self.marks.is_empty() {
-            return String::new();
-        }
-        let json = serde_json::to_vec(&(VERSION, self)).expect("the map is plain data");
-        let mut text = format!("\n\t.pushsection\t{SECTION},\"\",%progbits\n\t.ascii\t\"");
-        for byte in json {
-            _ = match byte {
-                b'"' | b'\\' | ..b' ' | 0x7f.. => write!(text, "\\{byte:03o}"),
-                _ => text.write_char(byte.into()),
-            };
-        }
-        text + "\"\n\t.popsection\n"
+    /// The contents of its section. There is none if nothing is marked.
+    pub(crate) fn section(&self) -> Option<Vec<u8>> {
+        let json = || serde_json::to_vec(&(VERSION, self)).expect("the map is plain data");
+        (!self.marks.is_empty()).then(json)
     }
 
     pub(crate) fn read(section: &[u8]) -> Result<Self, String> {

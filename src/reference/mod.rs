@@ -66,6 +66,11 @@ impl Reference {
         self.is_exported(name) || named.any(|index| !self.is_referred_to[index])
     }
 
+    /// Whether it is a bare address, as a script or assembly may define one.
+    pub(crate) fn is_untyped(&self, name: &str) -> bool {
+        self.symbols(name).any(|it| it.kind == SymbolKind::Label)
+    }
+
     /// Whether it is in the dynamic symbol table.
     pub(crate) fn is_exported(&self, name: &str) -> bool {
         self.exported.contains(name)

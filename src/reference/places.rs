@@ -54,7 +54,10 @@ impl Probe {
         let mut text = String::new();
         for (index, Self { section, flags, .. }) in probes.iter().enumerate() {
             let name = marker(file, index);
-            _ = writeln!(text, ".section {section},{flags},unique,{index}\n.globl {name}");
+            _ = writeln!(
+                text,
+                ".section {section},{flags},unique,{index}\n.globl {name}"
+            );
             _ = writeln!(text, ".hidden {name}\n{name}:\n.zero 1");
         }
         text

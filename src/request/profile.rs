@@ -26,6 +26,8 @@ pub(crate) struct Profile {
     pub(crate) panics_abort: bool,
     /// Whether the stock build has LTO across crates.
     pub(crate) has_lto: bool,
+    /// Whether that makes one module of them.
+    pub(crate) has_fat_lto: bool,
     /// The options that the user passes to LLVM.
     pub(crate) llvm_arguments: Vec<String>,
     /// Whether the artifact is to have no debug info.
@@ -142,6 +144,7 @@ impl Profile {
                 flags.value("-Clto"),
                 None | Some("n" | "no" | "off" | "false")
             ),
+            has_fat_lto: flags.switch("-Clto") == Some(true) || flags.value("-Clto") == Some("fat"),
             llvm_arguments: flags.llvm_arguments(),
             strip_debug_info: flags.strips_debug_info(),
         })

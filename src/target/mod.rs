@@ -107,7 +107,7 @@ impl Target {
         Costs::of(self.arch)
     }
 
-    fn processor(self) -> &'static str {
+    pub(crate) fn processor(self) -> &'static str {
         self.name.as_str().split('-').next().unwrap_or_default()
     }
 }

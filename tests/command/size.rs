@@ -96,17 +96,6 @@ fn risc_v_frames_are_described_outside_flash_unless_the_program_reads_them() {
 }
 
 #[test]
-fn assembly_that_cannot_be_written_as_text_is_compared_too() {
-    let block =
-        r#"unsafe { asm!("2: nop", "3:", ".if 3b - 2b > 4", ".err", ".endif") }; report();"#;
-    let program = include_str!("board/firmware.rs").replace("    report();", block);
-    let project = board::firmware_for("no-text", RISC_V).file("src/main.rs", &program);
-    let run = project.outline("run --preset fast").succeeds();
-    run.says("machine code were not shared")
-        .prints(board::GREETING);
-}
-
-#[test]
 fn a_higher_price_on_time_shares_less() {
     let project = board::firmware("time-price");
     let size = |price: u32| {

@@ -178,7 +178,7 @@ impl<'t, 'a> Walk<'t, 'a> {
         {
             let callee = parts(entries[*load + 3].text).1;
             if !entries[*load].text.starts_with("ldr\tr3, ")
-                || jump != "bx\tr3"
+                || jump != "mov\tpc, r3"
                 || !callee.starts_with("__aeabi_")
             {
                 return Err("its veneer is not one".to_owned());

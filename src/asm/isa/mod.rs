@@ -173,7 +173,7 @@ impl Isa {
         }
     }
 
-    pub(super) fn is_thumb(self) -> bool {
+    pub(crate) fn is_thumb(self) -> bool {
         matches!(self, Self::Thumb1 | Self::Thumb2)
     }
 

@@ -35,8 +35,8 @@ impl Blocks {
     }
 }
 
-/// The blocks, or `None` if a jump leaves for a label of another function, or goes
-/// through a table that was not found.
+/// The blocks, or `None` if a jump leaves for a label of another function, goes through a table
+/// that was not found, or is of an unknown kind, as the ends of Armv8.1-M's loops are.
 ///
 /// Landing pads have no predecessors.
 pub fn blocks(
@@ -63,6 +63,9 @@ pub fn blocks(
             Line::Inline(_) => has_code = true,
             Line::Code(step) => {
                 let instruction = &instructions[step.id];
+                if instruction.flow == Flow::Next && instruction.operands().contains(".LBB") {
+                    return None;
+                }
                 has_code = match instruction.flow {
                     Flow::Next | Flow::Call(None) => true,
                     Flow::Call(Some(callee)) => {

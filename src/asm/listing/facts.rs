@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::llvm::{Global, Module};
-use crate::marks::is_excluded;
+use crate::llvm::{Global, Linkage, Module};
+use crate::marks::{is_excluded, reads_entry};
 
 bitflags::bitflags! {
     /// The properties of one function.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Traits: u8 {
+    pub(crate) struct Traits: u16 {
         /// The compiler generates its body, with the usual registers saved, and it makes only
         /// usual calls. No other function is changed.
         const ORDINARY = 1;
@@ -22,6 +22,10 @@ bitflags::bitflags! {
         const NO_RETURN = 1 << 5;
         /// It asks for size.
         const SMALL = 1 << 6;
+        /// It is declared weak, so nothing may define it.
+        const OPTIONAL = 1 << 7;
+        /// Module-level assembly may refer to it.
+        const NAMED = 1 << 8;
     }
 }
 
@@ -57,10 +61,18 @@ impl Facts {
         self.of(symbol).contains(Traits::PLACED) || !section.starts_with(".text")
     }
 
+    /// Takes note of module-level assembly that joins the text later.
+    pub(crate) fn meet_assembly(&mut self, text: &str) {
+        for word in crate::statements::words(text) {
+            (self.functions.get_mut(word).into_iter()).for_each(|it| it.insert(Traits::NAMED));
+        }
+    }
+
     /// `symbol` is spelled as in the assembly text.
     pub fn of(&self, symbol: &str) -> Traits {
         self.functions
-            .get(super::quoted::reveal(symbol).trim_matches('"'))
+            .get(symbol)
+            .or_else(|| self.functions.get(&super::quoted::linked_name(symbol)))
             .copied()
             .unwrap_or_default()
     }
@@ -72,6 +84,7 @@ fn traits(function: Global<'_>) -> Traits {
         || (SPECIAL_STRING_ATTRIBUTES.iter()).any(|name| function.string_attribute(name).is_some());
     let is_ordinary = function.is_definition()
         && !is_special
+        && !reads_entry(function)
         && !is_excluded(function)
         && function.has_usual_calls();
     let mut traits = Traits::empty();
@@ -80,6 +93,10 @@ fn traits(function: Global<'_>) -> Traits {
     traits.set(Traits::ANONYMOUS, function.is_anonymous());
     traits.set(Traits::ALIGNED, function.is_aligned());
     traits.set(Traits::SMALL, has("optsize") || has("minsize"));
+    traits.set(
+        Traits::OPTIONAL,
+        function.linkage() == Linkage::ExternalWeak,
+    );
     traits.set(Traits::COLD, has("cold"));
     traits.set(Traits::NO_RETURN, has("noreturn"));
     traits

@@ -88,7 +88,7 @@ pub fn sections(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether the line opens inline assembly, if it opens or closes it.
-pub fn inline_marker(line: &str) -> Option<bool> {
+pub(crate) fn inline_marker(line: &str) -> Option<bool> {
     match line {
         "\t#APP" | "\t@APP" => Some(true),
         "\t#NO_APP" | "\t@NO_APP" => Some(false),
@@ -175,7 +175,8 @@ impl<'a> Parser<'a> {
         if !is_local {
             self.data.globals.push(name);
         }
-        if is_kept(section, lines[0]) {
+        let is_named = traits.contains(Traits::NAMED);
+        if is_kept(section, lines[0]) || is_named {
             self.data.kept.push(name);
         }
         let index = self.program.functions.len();
@@ -190,7 +191,7 @@ impl<'a> Parser<'a> {
             trailer,
             section_end: None,
             is_statement,
-            is_local,
+            is_local: is_local && !is_named,
             has_other_features,
             fate: if is_open && is_closed && self.by_section[lines[0]] == index {
                 Fate::Open
@@ -314,7 +315,7 @@ impl<'a> Parser<'a> {
             match option {
                 "push" => self.pushed_options.push(self.has_other_features),
                 "pop" => self.has_other_features = self.pushed_options.pop().unwrap_or(false),
-                _ => self.has_other_features |= option.starts_with("arch"),
+                _ => self.has_other_features |= option.starts_with("arch") || option == "norvc",
             }
         }
     }

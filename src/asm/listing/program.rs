@@ -47,7 +47,7 @@ pub struct Function<'a> {
     pub section_end: Option<&'a str>,
     /// The state of the line table's `is_stmt` flag where it starts.
     pub is_statement: bool,
-    /// Its symbol cannot be seen, or replaced, from another object.
+    /// Its symbol cannot be seen, or replaced, from outside the text.
     pub is_local: bool,
     /// It lies where RISC-V's `.option arch` changes the target's features.
     pub has_other_features: bool,

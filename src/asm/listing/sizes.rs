@@ -101,6 +101,10 @@ fn size_by_spelling(isa: Isa, instruction: &Instruction) -> Option<u8> {
             },
         )
     } else {
-        instruction.flow.callee().map(|_| 4)
+        // These have no short form. A vector instruction may be valid only after a `vpt`.
+        let is_wide = ["v", "movw", "movt"]
+            .iter()
+            .any(|it| mnemonic.starts_with(it));
+        (is_wide || instruction.flow.callee().is_some()).then_some(4)
     }
 }

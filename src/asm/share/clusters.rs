@@ -241,7 +241,8 @@ fn veneer<'a>(callee: &'a str, items: &mut Vec<Item<'a>>) {
     items.extend([
         Item::Start(name),
         code(format!("ldr\tr3, {label}")),
-        code("bx\tr3".to_owned()),
+        // `bx` would fault on a symbol that its assembly has not marked as a function.
+        code("mov\tpc, r3".to_owned()),
         Item::Literal {
             label,
             value: callee,

@@ -17,10 +17,7 @@ pub fn groups(program: &Program, stubs: &Stubs) -> Vec<Group> {
             (name != crate::records::source_map::NO_COMMON_FILE).then_some((number, name))
         })
         .collect();
-    let symbol = |function: usize| {
-        let name = quoted::reveal(program.functions[function].name);
-        name.trim_matches('"').to_owned()
-    };
+    let symbol = |function: usize| quoted::linked_name(program.functions[function].name);
     let size = |id: &Id| i64::from(program.instructions[*id].size);
     let shared = stubs.all.iter().map(|stub| {
         let per_site = stub.body.iter().map(size).sum::<i64>() - size(&stub.site);

@@ -132,3 +132,23 @@ fn a_quoted_symbol_is_no_literal() {
     assert_eq!(text.matches(&format!("16:{symbol}\n")).count(), 2);
     assert!(!text.contains(".long"), "{text}");
 }
+
+#[test]
+fn a_call_to_a_weak_symbol_never_becomes_a_jump() {
+    let body = format!("push {{r4, lr}}; {REPEAT}; bl hook; adds r0, #?; pop {{r4, pc}}");
+    let mut sample = Sample::pair(Isa::Thumb2, &body);
+    assert!(!sample.code_of("b").contains("bl hook"));
+    sample.ir += "declare extern_weak void @hook()\n";
+    sample.keeps("bl code; bl hook");
+}
+
+#[test]
+fn a_veneer_does_not_ask_for_the_thumb_bit() {
+    let body =
+        format!("push {{r4, lr}}; {REPEAT}; bl __aeabi_memclr4; adds r0, #?; pop {{r4, pc}}");
+    let text = Sample::pair(Isa::Thumb1, &body).outcome().text;
+    assert!(
+        text.contains("\tmov\tpc, r3\n") && !text.contains("\tbx\tr3"),
+        "{text}"
+    );
+}

@@ -23,7 +23,10 @@ pub(crate) fn relax_calls(text: &str) -> String {
             );
         }
         // Alignment after a call that shrinks needs a relocation, which older assemblers omit.
-        let is_aligned = |line: &str| line.starts_with("\t.p2align") && line != "\t.p2align\t1";
+        let is_aligned = |line: &str| {
+            let starts = |word: &&str| line.trim_start().starts_with(word);
+            [".p2align", ".balign", ".align"].iter().any(starts) && line != "\t.p2align\t1"
+        };
         let mut from_first_call = section.lines().skip_while(|line| callee(line).is_none());
         if !section.contains("\tcall\t") && !section.contains("\ttail\t")
             || from_first_call.any(is_aligned)
