@@ -30,7 +30,7 @@ const LIBRARY: Layers = &[
     ("asm", "llvm request analysis marks"),
     ("codegen", "ir llvm request measure optimise share asm"),
     ("stack", "llvm request measure share codegen"),
-    ("emit", "request gather"),
+    ("emit", "image request gather"),
     ("stock", "image reference llvm request linker gather emit"),
     ("inspect", "image"),
     ("pipeline", "image verify llvm request linker measure gather protect optimise codegen stack emit stock"),

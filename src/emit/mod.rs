@@ -2,8 +2,7 @@
 
 pub(crate) mod archive;
 mod arguments;
-
-use std::fs;
+mod custom_sections;
 
 use crate::error::{Error, Result};
 use crate::gather::{Inputs, is_rust_object};
@@ -24,6 +23,15 @@ pub(crate) fn command(
                 .write(&format!("assembly-{index}/{name}"), bytes)?,
         );
     }
+    let object = match link.target().is_wasm() {
+        true => {
+            let members = inputs.files.iter().flat_map(archive::native_members);
+            let natives = (members.map(|(_, bytes)| bytes)).chain(native.iter().map(Vec::as_slice));
+            &custom_sections::as_in(&link.reference.image.file, object, natives)
+                .map_err(|error| Error::input("a WebAssembly object", error))?
+        }
+        false => object,
+    };
     objects.push(link.scratch.write(&name, object)?);
     let mut arguments = arguments::without_bitcode(link, inputs, objects)?;
     if link.request.options.trade_offs.pack_relocations && link.target().is_linux() {
@@ -53,17 +61,15 @@ pub(crate) fn object_name(link: &Link<'_>, stock: &LinkerCommand) -> String {
     })
 }
 
-/// Writes the archive of a `staticlib` again, with `native` and `object` in place of the bitcode.
-pub(crate) fn write_library(
+/// The archive of a `staticlib`, with `native` and `object` in place of the bitcode.
+pub(crate) fn library(
     link: &Link<'_>,
     inputs: &Inputs,
     native: &[Vec<u8>],
     object: &[u8],
-) -> Result<()> {
+) -> Result<Vec<u8>> {
     let own = [object].into_iter().chain(native.iter().map(Vec::as_slice));
     let own = (own.zip(0..)).map(|(bytes, index)| (format!("outlined-{index}.o"), bytes));
     let members = own.chain(inputs.files.iter().flat_map(archive::native_members));
-    let output = link.command.output()?;
-    let written = archive::of(members).and_then(|archive| fs::write(&output, archive));
-    written.map_err(Error::io("write", &output))
+    archive::of(members).map_err(Error::io("write", &link.command.output()?))
 }

@@ -1,6 +1,7 @@
 //! Gathers every crate's bitcode into one module.
 
 mod assembly;
+mod common;
 mod inputs;
 mod merge;
 pub(crate) mod natives;
@@ -40,6 +41,7 @@ pub(crate) fn gather<'a>(
     let mut roots = Roots::new(inputs, link);
     let mut units = Vec::new();
     let mut crates = FxHashMap::default();
+    let (mut common, mut last_crate) = (common::Common::default(), None);
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
@@ -58,6 +60,11 @@ pub(crate) fn gather<'a>(
         }
         roots.extend(module.used());
         let krate = file.crate_of(part);
+        if link.request.static_library && !link.profile.has_lto {
+            // rustc puts the last crate's objects first.
+            let is_last = *last_crate.get_or_insert_with(|| krate.clone()) == krate;
+            common.note(&module, is_last, is_standard);
+        }
         let krate = krate.split('-').next().unwrap_or_default();
         let defined = module
             .globals()
@@ -88,6 +95,7 @@ pub(crate) fn gather<'a>(
     verify(&mut module, reporter)?;
     redirects::keep_uses(&module, link);
     keep_placed_data_whole(&module, link);
+    common.mark(&module)?;
     module.run_passes("globaldce", &machine)?;
     let mut native = assemblies.place(&mut module, &link.reference, &machine);
     if !wanted_natively.is_empty() {

@@ -3,6 +3,7 @@
 mod dynamic;
 mod elf;
 mod size;
+pub(crate) mod wasm;
 
 use std::ops::Range;
 

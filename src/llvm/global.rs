@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use std::iter::successors;
 use std::marker::PhantomData;
 
-use inkwell::llvm_sys::comdat::LLVMGetComdat;
+use inkwell::llvm_sys::comdat::{LLVMGetComdat, LLVMGetOrInsertComdat, LLVMSetComdat};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout};
@@ -89,6 +89,18 @@ impl<'m> Global<'m> {
     pub(crate) fn has_comdat(self) -> bool {
         // SAFETY: the global is live, and only an alias cannot be asked.
         unsafe { LLVMIsAGlobalAlias(self.raw).is_null() && !LLVMGetComdat(self.raw).is_null() }
+    }
+
+    /// Has the linker drop this function or variable if an earlier object has one of its name.
+    pub(crate) fn keep_one_copy(self) -> crate::error::Result<()> {
+        assert!(self.is_function() || self.variable_bytes().is_some());
+        let name = super::c_string(&self.name())?;
+        // SAFETY: it is no alias, and its module copies the name and owns the comdat.
+        unsafe {
+            let comdat = LLVMGetOrInsertComdat(LLVMGetGlobalParent(self.raw), name.as_ptr());
+            LLVMSetComdat(self.raw, comdat);
+        }
+        Ok(())
     }
 
     pub(crate) fn is_function(self) -> bool {

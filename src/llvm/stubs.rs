@@ -83,7 +83,7 @@ stubs! { REQUIRED:
 
     LLVMGetFirstFunction LLVMGetNextFunction LLVMGetFirstGlobal LLVMGetNextGlobal
     LLVMGetFirstGlobalAlias LLVMGetNextGlobalAlias LLVMGetValueName2 LLVMSetValueName2
-    LLVMIsDeclaration
+    LLVMIsDeclaration LLVMGetOrInsertComdat LLVMSetComdat
     LLVMGetLinkage LLVMSetLinkage LLVMSetVisibility LLVMGetComdat LLVMIsAFunction
     LLVMIsAGlobalAlias LLVMGetNamedGlobal LLVMGetInitializer LLVMGetNumOperands LLVMGetOperand
     LLVMGetEnumAttributeKindForName LLVMCreateEnumAttribute LLVMGetEnumAttributeAtIndex

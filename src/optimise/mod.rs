@@ -20,6 +20,7 @@ mod pass;
 mod save_restore;
 #[cfg(test)]
 mod tests;
+mod wasm_features;
 
 use editable::{is_ordinary, ordinary_functions, real_calls};
 pub use pass::{Optimised, before_generating, before_sharing};
@@ -27,6 +28,7 @@ use pass::{Pass, Program, Switch};
 
 /// What rustc's fat LTO does at the profile's level, and more where size matters.
 const BEFORE_SHARING: &[Pass] = &[
+    wasm_features::PASS,
     landing_pads::PASS,
     frame_tables::PASS,
     equal_functions::PASS,

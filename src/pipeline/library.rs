@@ -1,11 +1,13 @@
-//! Makes a static library, which has no image to hold against the stock build's.
+//! Makes a static library. It has no image, so only its symbols are held against the stock build's.
+
+use std::fs;
 
 use super::{Job, attempt};
-use crate::emit;
 use crate::error::{Error, Result};
 use crate::measure::size;
 use crate::records::{StockShipped, Summary};
 use crate::request::{Link, LinkerCommand};
+use crate::{emit, verify};
 
 impl Job<'_> {
     pub(super) fn library(self, link: &Link<'_>, stock: &LinkerCommand) -> Result<Summary> {
@@ -19,10 +21,18 @@ impl Job<'_> {
             }
             Err(error) => return Err(error),
         };
+        let archive = emit::library(link, &built.inputs, &built.native, &built.object)?;
+        for (_, path) in stock.files() {
+            let before = fs::read(path).map_err(Error::io("read", path))?;
+            if let Some(difference) = verify::compare_libraries(&before, &archive).pop() {
+                return self.ship_stock(stock, StockShipped::LastResort(difference.message));
+            }
+        }
         self.refuse_losses()?;
-        emit::write_library(link, &built.inputs, &built.native, &built.object)?;
+        let artifact = stock.output()?;
+        fs::write(&artifact, archive).map_err(Error::io("write", &artifact))?;
         Ok(Summary {
-            artifact: stock.output()?,
+            artifact,
             loaded_bytes: size::linked_bytes(&built.object)?,
             ..built.summary
         })

@@ -4,6 +4,7 @@ use super::mend::{self, Setback};
 use super::{Job, attempt};
 use crate::emit;
 use crate::error::{Error, Result};
+use crate::image::wasm;
 use crate::records::{Stock, StockShipped, Summary};
 use crate::request::{Link, LinkerCommand};
 use crate::stock::{self, StockLink};
@@ -63,7 +64,8 @@ impl Job<'_> {
             Ok(image) => (&link.reference.image, image),
             Err(failure) => return Ok(Err(Setback::of(&failure))),
         };
-        let compare = || verify::compare(reference, &image, &allowance(link));
+        let allowance = allowance(link)?;
+        let compare = || verify::compare(reference, &image, &allowance);
         let mut differences = self.reporter.phase("verify", compare);
         differences.retain(|difference| counts(difference, link));
         if !differences.is_empty() {
@@ -91,14 +93,21 @@ impl Job<'_> {
     }
 }
 
-fn allowance(link: &Link<'_>) -> Allowance {
+fn allowance(link: &Link<'_>) -> Result<Allowance> {
     let target = link.target();
     let usual = if target.pointer_bits() == 64 { 512 } else { 64 };
-    Allowance {
+    // An object with no code lists what the build's flags enable.
+    let empty = match target.is_wasm() {
+        true => (link.settings().machine()?).assemble_in(&link.profile.empty_module, "")?,
+        false => Vec::new(),
+    };
+    Ok(Allowance {
         target,
+        wasm_features: wasm::features(&empty)
+            .map_err(|error| Error::input("an empty object", error))?,
         stack_bytes: link.options().stack.limit.unwrap_or(usual),
         moves: vec![Move::SimplifiedVariable, Move::WithinRegion],
-    }
+    })
 }
 
 /// The options for testing and for bisecting ask for an image whatever it costs.

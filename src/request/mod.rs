@@ -66,6 +66,8 @@ impl<'a> Link<'a> {
         let mut arguments = flags.llvm_arguments();
         // As in rustc: LLVM cannot write that section for WebAssembly.
         arguments.extend(is_wasm.then(|| "-generate-arange-section=false".to_owned()));
+        // Without it LLVM drops every landing pad.
+        arguments.extend(is_wasm.then(|| "-wasm-enable-eh".to_owned()));
         llvm::set_arguments(&arguments)?;
         for argument in flags.unreachable_llvm_arguments() {
             reporter.warn(format!(

@@ -4,6 +4,7 @@
 pub(crate) mod exports;
 mod kept;
 mod layout;
+mod library;
 mod placement;
 mod references;
 mod resolution;
@@ -12,12 +13,15 @@ mod sections;
 mod size;
 pub(crate) mod stack;
 mod symbols;
+#[cfg(test)]
+mod tests;
 mod unloaded;
 mod wasm;
 
 use indexmap::IndexSet;
 
 use self::layout::Layout;
+pub(crate) use self::library::compare_libraries;
 use crate::image::Image;
 use crate::target::Target;
 
@@ -52,6 +56,8 @@ pub(crate) struct Allowance {
     /// The bytes by which an entry point's deepest chain of calls may grow.
     pub(crate) stack_bytes: u64,
     pub(crate) moves: Vec<Move>,
+    /// Those that the build's flags enable, by LLVM's names.
+    pub(crate) wasm_features: Vec<String>,
 }
 
 /// A move between the ordinary sections. Nothing may leave or enter any other.
@@ -69,7 +75,11 @@ pub(crate) enum Move {
 pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec<Difference> {
     let mut all = Vec::new();
     if allowance.target.is_wasm() {
-        all.extend(wasm::compare(&stock.file, &ours.file));
+        all.extend(wasm::compare(
+            &stock.file,
+            &ours.file,
+            &allowance.wasm_features,
+        ));
     } else {
         let stock = &Layout::of_stock(stock, allowance.target);
         let ours = &Layout::beside(stock, ours);

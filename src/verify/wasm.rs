@@ -5,11 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use wasmparser::{ExternalKind, MemoryType, Operator, Parser, Payload, TypeRef};
 
 use super::{Difference, Kind};
-
-/// Starts of the names of custom sections that describe the code or its compilation.
-const ABOUT_THE_BUILD: &[&str] = &[".debug_", "reloc.", "metadata.code.", ".llvm"];
-const NAMES_ABOUT_THE_BUILD: &[&str] = &["name", "producers", "linking", "build_id", "dylink.0"];
-const FEATURES: &str = "target_features";
+use crate::image::wasm::custom_sections;
 
 #[derive(Default)]
 struct Module<'a> {
@@ -24,7 +20,7 @@ struct Module<'a> {
     proposals: BTreeSet<&'static str>,
 }
 
-pub(super) fn compare(stock: &[u8], ours: &[u8]) -> Vec<Difference> {
+pub(super) fn compare(stock: &[u8], ours: &[u8], features: &[String]) -> Vec<Difference> {
     let (stock, ours) = match (Module::read(stock), Module::read(ours)) {
         (Ok(stock), Ok(ours)) => (stock, ours),
         (Err(error), _) | (_, Err(error)) => {
@@ -73,7 +69,7 @@ pub(super) fn compare(stock: &[u8], ours: &[u8]) -> Vec<Difference> {
         }
     }
     for proposal in ours.proposals.difference(&stock.proposals) {
-        if !stock.declares(proposal) {
+        if !is_enabled(proposal, features) {
             differ(
                 None,
                 format!("it has instructions of `{proposal}`, and the stock build has none"),
@@ -169,41 +165,37 @@ impl<'a> Module<'a> {
                         module.proposals.insert(proposal(&operator?));
                     }
                 }
-                Payload::CustomSection(section) => {
-                    let name = section.name();
-                    if !NAMES_ABOUT_THE_BUILD.contains(&name)
-                        && !ABOUT_THE_BUILD.iter().any(|it| name.starts_with(it))
-                    {
-                        module
-                            .custom
-                            .entry(name)
-                            .or_default()
-                            .extend(section.data());
-                    }
-                }
                 _ => {}
             }
+        }
+        for section in custom_sections(bytes)?
+            .iter()
+            .filter(|it| !it.is_about_the_build())
+        {
+            module
+                .custom
+                .entry(section.name)
+                .or_default()
+                .extend(section.data);
         }
         module.proposals.remove("mvp");
         Ok(module)
     }
+}
 
-    /// Whether it says that it may use the proposal.
-    fn declares(&self, proposal: &str) -> bool {
-        let feature = match proposal {
-            "sign_extension" => "sign-ext",
-            "saturating_float_to_int" => "nontrapping-fptoint",
-            "simd" => "simd128",
-            "threads" => "atomics",
-            // The feature does not tell which of the two forms an engine has.
-            "exceptions" | "legacy_exceptions" => return false,
-            other => &other.replace('_', "-"),
-        };
-        let listed = self.custom.get(FEATURES).map_or(&[][..], Vec::as_slice);
-        listed
-            .windows(feature.len())
-            .any(|it| it == feature.as_bytes())
-    }
+/// A module's own list of features would not do: it has the standard library's, used or not.
+fn is_enabled(proposal: &str, features: &[String]) -> bool {
+    let feature = match proposal {
+        "sign_extension" => "sign-ext",
+        "saturating_float_to_int" => "nontrapping-fptoint",
+        "bulk_memory" => "bulk-memory-opt",
+        "simd" => "simd128",
+        "threads" => "atomics",
+        // The feature does not tell which of the two forms an engine has.
+        "exceptions" | "legacy_exceptions" => return false,
+        other => &other.replace('_', "-"),
+    };
+    features.iter().any(|it| it == feature)
 }
 
 fn proposal(operator: &Operator<'_>) -> &'static str {

@@ -156,6 +156,8 @@ impl<'a> Parser<'a> {
         let is_open = traits.contains(Traits::ORDINARY)
             && !has_other_features
             && section.starts_with(".text.")
+            // The linker may drop it for another object's copy.
+            && !lines[0].contains(",comdat")
             && header.iter().all(is_usual)
             && lines[after..]
                 .iter()
