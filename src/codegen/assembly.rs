@@ -12,8 +12,16 @@ use crate::records::GroupKind;
 use crate::records::decisions::Group;
 use crate::request::{Link, Reporter};
 
-/// LLVM's options that change the calling convention, or how instructions are spelled.
-const UNFORESEEN: [&str; 4] = ["enable-ipra", "asm-syntax", "reg-names", "no-aliases"];
+/// LLVM's options that change the calling convention, how instructions are spelled, or where they lie.
+const UNFORESEEN: [&str; 7] = [
+    "enable-ipra",
+    "asm-syntax",
+    "reg-names",
+    "no-aliases",
+    "align",
+    "boundaries",
+    "x86-pad",
+];
 
 /// The instruction set, if this build goes through assembly text.
 pub(super) fn rewritable_isa(link: &Link<'_>, shares: bool) -> Option<Isa> {
@@ -27,6 +35,7 @@ pub(super) fn rewritable_isa(link: &Link<'_>, shares: bool) -> Option<Isa> {
         && settings.code_model != CodeModel::Large
         && !settings.features.contains("+execute-only")
         && !settings.stack_sizes
+        && !settings.relocation.has_moving_segments()
         && !link.profile.llvm_arguments.iter().any(is_unforeseen))
     .then_some(isa)
 }

@@ -1,12 +1,15 @@
 //! Gathers every crate's bitcode into one module.
 
+mod archives;
 mod assembly;
 mod common;
+mod contexts;
 mod inputs;
 mod merge;
 pub(crate) mod natives;
 mod redirects;
 mod roots;
+mod statics;
 
 use assembly::Assemblies;
 pub(crate) use inputs::{Content, FileKind, InputFile, Inputs, Part, is_rust_object};
@@ -29,6 +32,8 @@ pub(crate) struct Program<'a> {
     pub(crate) native: Vec<Vec<u8>>,
     /// The crate of each function whose symbol does not tell it.
     pub(crate) crates: FxHashMap<String, String>,
+    /// The functions that call one that returns twice, or that change stacks.
+    pub(crate) tied_to_frames: FxHashSet<String>,
 }
 
 pub(crate) fn gather<'a>(
@@ -42,6 +47,7 @@ pub(crate) fn gather<'a>(
     let mut units = Vec::new();
     let mut crates = FxHashMap::default();
     let (mut common, mut last_crate) = (common::Common::default(), None);
+    let mut contexts = contexts::Contexts::default();
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
@@ -58,6 +64,9 @@ pub(crate) fn gather<'a>(
         if is_standard || file.kind == FileKind::Single {
             ask_for_size(&module, link.opt_level());
         }
+        if !link.profile.has_lto && !is_standard {
+            statics::make_opaque(&module);
+        }
         roots.extend(module.used());
         let krate = file.crate_of(part);
         if link.request.static_library && !link.profile.has_lto {
@@ -72,6 +81,7 @@ pub(crate) fn gather<'a>(
         let unmangled = (defined.map(|it| it.name()))
             .filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
         crates.extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
+        contexts.note(&module.assembly());
         units.push(Unit {
             name,
             module,
@@ -94,9 +104,12 @@ pub(crate) fn gather<'a>(
     let mut module = merge::merge(context, units, &roots, link, reporter)?;
     verify(&mut module, reporter)?;
     redirects::keep_uses(&module, link);
+    archives::hide_excluded(&module, link);
     keep_placed_data_whole(&module, link);
     common.mark(&module)?;
     module.run_passes("globaldce", &machine)?;
+    let tied = contexts.keep_frames(&module).into_iter();
+    let tied_to_frames = tied.map(|it| it.name().into()).collect();
     let mut native = assemblies.place(&mut module, &link.reference, &machine);
     if !wanted_natively.is_empty() {
         native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
@@ -106,6 +119,7 @@ pub(crate) fn gather<'a>(
         module,
         native,
         crates,
+        tied_to_frames,
     })
 }
 

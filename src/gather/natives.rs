@@ -18,6 +18,7 @@ pub(crate) fn keep(
     link: &Link<'_>,
 ) -> Result<Vec<(String, Protection)>> {
     let (mut reasons, mut symbols) = (BTreeMap::new(), Vec::new());
+    let contested = super::archives::contested(inputs, link)?;
     for (file, part) in inputs.bitcode() {
         let krate = file.crate_of(part);
         // With LTO, the stock link's object holds the whole program.
@@ -36,6 +37,16 @@ pub(crate) fn keep(
             Some("`native-crates` lists its crate".to_owned())
         } else if is_picked {
             Some("a linker script picks its crate by file".to_owned())
+        } else if let Some(rival) = (module.globals()).find(|it| {
+            !part.name.is_empty()
+                && it.is_definition()
+                && !it.is_local()
+                && contested.contains(&*it.name())
+        }) {
+            Some(format!(
+                "the linker chooses among definitions of `{}`",
+                rival.name()
+            ))
         } else {
             reason(&module, link)
         };

@@ -108,6 +108,14 @@ impl Module {
         fields
     }
 
+    /// The global whose address lies so many bytes into a constant that nothing can change.
+    pub fn constant_at(&self, global: usize, offset: i64) -> Option<usize> {
+        let (_, variable) = self.variable(global)?;
+        let is_fixed = variable.is_constant && variable.is_local;
+        let mut fields = is_fixed.then(|| self.fields(variable))?.into_iter();
+        self.global(text(fields.find(|it| it.offset as i64 == offset)?.value))
+    }
+
     /// Each use that a global's body or initialiser makes of a global.
     pub fn uses_of(&self, global: usize) -> Vec<Edge> {
         let mut uses = Vec::new();

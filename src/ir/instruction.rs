@@ -183,6 +183,16 @@ impl Operand {
         self.literal().filter(|literal| literal.starts_with('@'))
     }
 
+    /// The global whose address this is, as a pointer or as an integer.
+    pub fn address(&self) -> Option<&'static str> {
+        let literal = self.literal()?.as_str();
+        let pointer = match literal.strip_prefix("ptrtoint (ptr ") {
+            Some(cast) => cast.rsplit_once(" to ")?.0,
+            None => literal,
+        };
+        pointer.starts_with('@').then_some(pointer)
+    }
+
     /// Puts `base` in the place of this operand's value, adding the two offsets.
     pub fn rebase(&mut self, base: Operand) {
         self.offset_flags = match (self.offset, base.offset) {
@@ -377,6 +387,14 @@ impl Inst {
             && self
                 .intrinsic()
                 .is_some_and(|name| PURE.iter().any(|prefix| name.starts_with(prefix))))
+    }
+
+    /// An assumption or a `black_box`, which become no instruction.
+    pub fn is_mere_hint(&self) -> bool {
+        let call = self.head.trim_start_matches("tail ");
+        self.kind == Kind::Other
+            && (call.starts_with("call void @llvm.assume(")
+                || call.starts_with("call void asm sideeffect \"\","))
     }
 
     /// A load or store that is neither volatile nor atomic.

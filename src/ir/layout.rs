@@ -1,7 +1,7 @@
 //! The sizes of types, and the places of their members.
 
 use super::parse::Cursor;
-use super::{Module, text};
+use super::{Module, Text, text};
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
@@ -10,6 +10,11 @@ pub(super) struct Layout {
 }
 
 impl Module {
+    /// The bytes that a value of this type takes in memory, if its [layout](Self::layout) is known.
+    pub fn bytes_of(&self, ty: Text) -> Option<u64> {
+        Some(self.layout(&ty)?.bytes)
+    }
+
     /// `None` for a type whose layout differs between targets, such as a vector or `i128`.
     pub(super) fn layout(&self, ty: &str) -> Option<Layout> {
         let scalar = |bytes| {

@@ -18,6 +18,7 @@ mod assembly;
 mod calls;
 mod context;
 mod crash;
+mod effects;
 mod global;
 mod library;
 mod module;

@@ -213,16 +213,22 @@ impl<'a> Module<'a> {
         global::used(self).map(Global::name).collect()
     }
 
-    /// Replaces the module-level assembly, and returns what was there.
-    pub(crate) fn replace_assembly(&mut self, text: &str) -> String {
+    /// The module-level assembly.
+    pub(crate) fn assembly(&self) -> String {
         let mut length = 0;
-        // SAFETY: the module is live. The old text is copied before the new one replaces it.
+        // SAFETY: the module is live, and the text is copied at once.
         unsafe {
             let start = LLVMGetModuleInlineAsm(self.raw, &mut length);
-            let old = String::from_utf8_lossy(bytes(start, length)).into_owned();
-            LLVMSetModuleInlineAsm2(self.raw, text.as_ptr().cast(), text.len());
-            old
+            String::from_utf8_lossy(bytes(start, length)).into_owned()
         }
+    }
+
+    /// Replaces the module-level assembly, and returns what was there.
+    pub(crate) fn replace_assembly(&mut self, text: &str) -> String {
+        let old = self.assembly();
+        // SAFETY: the module is live, and copies the text.
+        unsafe { LLVMSetModuleInlineAsm2(self.raw, text.as_ptr().cast(), text.len()) };
+        old
     }
 
     pub(crate) fn strip_debug_info(&mut self) {
@@ -277,6 +283,10 @@ impl<'a> LazyModule<'a> {
 
     pub(crate) fn used(&self) -> Vec<Cow<'_, str>> {
         self.0.used()
+    }
+
+    pub(crate) fn assembly(&self) -> String {
+        self.0.assembly()
     }
 
     pub(crate) fn take_assembly(&mut self) -> String {

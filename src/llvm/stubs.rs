@@ -116,6 +116,10 @@ stubs! { REQUIRED:
     LLVMGetNamedMetadata LLVMGetFunctionCallConv LLVMGetInstructionCallConv LLVMGetAlignment
     LLVMHasPrefixData LLVMHasPrologueData
 
+    LLVMIsThreadLocal LLVMIsExternallyInitialized LLVMSetExternallyInitialized LLVMBuildFence
+    LLVMGetBasicBlockTerminator LLVMGetNumSuccessors LLVMGetSuccessor LLVMIsAConstantExpr
+    LLVMIsAReturnInst LLVMIsAAllocaInst LLVMGetVolatile LLVMConstIntGetZExtValue
+
     LLVMRunPasses LLVMRunPassesOnFunction
     LLVMCreatePassBuilderOptions LLVMDisposePassBuilderOptions
     LLVMPassBuilderOptionsSetLoopUnrolling LLVMPassBuilderOptionsSetLoopInterleaving

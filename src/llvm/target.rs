@@ -1,14 +1,10 @@
 //! How code is generated.
 
-use inkwell::OptimizationLevel;
-use inkwell::llvm_sys::target_machine::{
-    LLVMSetTargetMachineMachineOutliner, LLVMTargetMachineRef,
-};
+use inkwell::llvm_sys::target_machine::*;
 use inkwell::passes::PassBuilderOptions;
-pub(crate) use inkwell::targets::{CodeModel, RelocMode};
+pub(crate) use inkwell::targets::CodeModel;
 use inkwell::targets::{
-    InitializationConfig, Target as BackEnd, TargetData, TargetMachine, TargetMachineOptions,
-    TargetTriple,
+    InitializationConfig, Target as BackEnd, TargetData, TargetMachine, TargetTriple,
 };
 
 use super::target_options::{self, Switch};
@@ -34,8 +30,29 @@ pub(crate) struct TargetSettings {
     pub(crate) separate_sections: bool,
     pub(crate) trap_unreachable: bool,
     pub(crate) stack_sizes: bool,
+    /// Constructors go in `.init_array`, and not in `.ctors`.
+    pub(crate) init_array: bool,
     /// LLVM's own machine outliner runs where a stock build has it.
     pub(crate) outlines: bool,
+}
+
+/// rustc's `-C relocation-model`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::upper_case_acronyms)]
+pub(crate) enum RelocMode {
+    Static,
+    PIC,
+    DynamicNoPic,
+    Ropi,
+    Rwpi,
+    RopiRwpi,
+}
+
+impl RelocMode {
+    /// Whether code or data may lie elsewhere than it was linked for, with no loader to mend addresses.
+    pub(crate) fn has_moving_segments(self) -> bool {
+        matches!(self, Self::Ropi | Self::Rwpi | Self::RopiRwpi)
+    }
 }
 
 /// rustc's `-C opt-level`.
@@ -89,6 +106,7 @@ impl TargetSettings {
             separate_sections: true,
             trap_unreachable: true,
             stack_sizes: false,
+            init_array: true,
             outlines: true,
         }
     }
@@ -97,7 +115,7 @@ impl TargetSettings {
     pub(crate) fn machine(&self) -> Result<Machine> {
         let inner = self.plain_machine()?;
         let switches = [
-            (Switch::UseInitArray, true),
+            (Switch::UseInitArray, self.init_array),
             (Switch::FunctionSections, self.separate_sections),
             (Switch::DataSections, self.separate_sections),
             (Switch::TrapUnreachable, self.trap_unreachable),
@@ -125,27 +143,41 @@ impl TargetSettings {
         const ACTION: &str = "set up the target";
         library::major_version();
         let name = self.target.to_string();
-        for text in [&name, &self.cpu, &self.features, &self.abi] {
-            c_string(text)?;
-        }
+        c_string(&name)?;
+        let (cpu, features) = (c_string(&self.cpu)?, c_string(&self.features)?);
+        let abi = c_string(&self.abi)?;
         let triple = TargetTriple::create(&name);
         let target = BackEnd::from_triple(&triple)
             .map_err(|error| Error::llvm(ACTION, error.to_string_lossy()))?;
         let level = match self.opt_level {
-            OptLevel::O0 => OptimizationLevel::None,
-            OptLevel::O1 => OptimizationLevel::Less,
-            OptLevel::O2 | OptLevel::Os | OptLevel::Oz => OptimizationLevel::Default,
-            OptLevel::O3 => OptimizationLevel::Aggressive,
+            OptLevel::O0 => LLVMCodeGenOptLevel::LLVMCodeGenLevelNone,
+            OptLevel::O1 => LLVMCodeGenOptLevel::LLVMCodeGenLevelLess,
+            OptLevel::O2 | OptLevel::Os | OptLevel::Oz => {
+                LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault
+            }
+            OptLevel::O3 => LLVMCodeGenOptLevel::LLVMCodeGenLevelAggressive,
         };
-        let options = TargetMachineOptions::new()
-            .set_cpu(&self.cpu)
-            .set_features(&self.features)
-            .set_abi(&self.abi)
-            .set_level(level)
-            .set_reloc_mode(self.relocation)
-            .set_code_model(self.code_model);
-        crash::attempting(ACTION, || {
-            target.create_target_machine_from_options(&triple, options)
+        let relocation = match self.relocation {
+            RelocMode::Static => LLVMRelocMode::LLVMRelocStatic,
+            RelocMode::PIC => LLVMRelocMode::LLVMRelocPIC,
+            RelocMode::DynamicNoPic => LLVMRelocMode::LLVMRelocDynamicNoPic,
+            RelocMode::Ropi => LLVMRelocMode::LLVMRelocROPI,
+            RelocMode::Rwpi => LLVMRelocMode::LLVMRelocRWPI,
+            RelocMode::RopiRwpi => LLVMRelocMode::LLVMRelocROPI_RWPI,
+        };
+        // SAFETY: the options are ours and copy each string, and the new machine has no other owner.
+        crash::attempting(ACTION, || unsafe {
+            let options = LLVMCreateTargetMachineOptions();
+            LLVMTargetMachineOptionsSetCPU(options, cpu.as_ptr());
+            LLVMTargetMachineOptionsSetFeatures(options, features.as_ptr());
+            LLVMTargetMachineOptionsSetABI(options, abi.as_ptr());
+            LLVMTargetMachineOptionsSetCodeGenOptLevel(options, level);
+            LLVMTargetMachineOptionsSetRelocMode(options, relocation);
+            LLVMTargetMachineOptionsSetCodeModel(options, self.code_model.into());
+            let raw =
+                LLVMCreateTargetMachineWithOptions(target.as_mut_ptr(), triple.as_ptr(), options);
+            LLVMDisposeTargetMachineOptions(options);
+            (!raw.is_null()).then(|| TargetMachine::new(raw))
         })
         .ok_or_else(|| Error::llvm(ACTION, format!("it cannot generate code for {name}")))
     }

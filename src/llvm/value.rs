@@ -84,7 +84,7 @@ impl<'m> Value<'m> {
         found.map(|&(_, operation)| operation)
     }
 
-    fn is(self, cast: Cast) -> bool {
+    pub(super) fn is(self, cast: Cast) -> bool {
         // SAFETY: a checked cast takes any live value.
         unsafe { !cast(self.raw).is_null() }
     }

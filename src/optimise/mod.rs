@@ -18,6 +18,7 @@ mod llvm_pipelines;
 mod panic_locations;
 mod pass;
 mod save_restore;
+mod separate;
 #[cfg(test)]
 mod tests;
 mod wasm_features;
@@ -29,6 +30,8 @@ use pass::{Pass, Program, Switch};
 /// What rustc's fat LTO does at the profile's level, and more where size matters.
 const BEFORE_SHARING: &[Pass] = &[
     wasm_features::PASS,
+    separate::PASS,
+    panic_locations::FIND_HOOKS,
     landing_pads::PASS,
     frame_tables::PASS,
     equal_functions::PASS,

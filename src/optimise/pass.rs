@@ -34,6 +34,8 @@ pub struct Program<'a, 'c> {
     pub link: &'a Link<'a>,
     /// Objects that the module has come to need.
     pub native: Vec<Vec<u8>>,
+    /// No hook can be set, so only `std` sees a panic's location.
+    pub only_std_handles_panics: bool,
 }
 
 /// The program as it stands before any sharing.
@@ -57,6 +59,7 @@ pub fn before_sharing(
         machine: &machine,
         link,
         native: Vec::new(),
+        only_std_handles_panics: false,
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
     let (native, ir) = (program.native, module.print());
@@ -85,6 +88,7 @@ pub fn before_generating(
         machine,
         link,
         native: Vec::new(),
+        only_std_handles_panics: false,
     };
     let credits = run(BEFORE_GENERATING, &mut program, budget, reporter)?;
     assert!(

@@ -37,8 +37,15 @@ pub(super) fn build(
             module,
             native,
             crates,
+            tied_to_frames,
         } = gather::gather(&context, &inputs, link, reporter)?;
-        protections.extend(protect::protect(&module, &crates, link, reporter)?);
+        protections.extend(protect::protect(
+            &module,
+            &crates,
+            &tied_to_frames,
+            link,
+            reporter,
+        )?);
         Ok::<_, Error>((module, native))
     })?;
     let optimised = &optimise::before_sharing(module, link, reporter)?;

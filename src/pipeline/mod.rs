@@ -74,8 +74,9 @@ impl Job<'_> {
                 return self.ship_stock(&stock, StockShipped::LastResort(why.clone()));
             }
         };
-        let command = LinkerCommand::parse(arguments)?.writing(&stock.output()?)?;
-        let prepare = || Link::prepare(request, &command, scratch, self.reporter);
+        let command = LinkerCommand::keeping_plugin_options(arguments, &stock.words())?
+            .writing(&stock.output()?)?;
+        let prepare = || Link::prepare(request, &command, scratch);
         match self.reporter.phase("prepare", prepare) {
             Ok(link) if request.static_library => self.library(&link, &stock),
             Ok(link) => self.program(link, stock),

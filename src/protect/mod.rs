@@ -4,7 +4,7 @@ mod exclusion;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::Result;
 use crate::llvm::{Global, Module};
@@ -20,6 +20,7 @@ pub(crate) type Protections = BTreeMap<String, Protection>;
 pub(crate) fn protect(
     module: &Module<'_>,
     crates: &FxHashMap<String, String>,
+    tied_to_frames: &FxHashSet<String>,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Protections> {
@@ -27,7 +28,9 @@ pub(crate) fn protect(
     let mut protections = Protections::new();
     for global in module.globals().filter(|global| global.is_definition()) {
         let is_excluded = excluded.contains(&global);
+        let is_tied = tied_to_frames.contains(&*global.name());
         let own = own_protection(global, link)
+            .or(is_tied.then_some((Limit::Whole, Cause::Frame)))
             .or(is_excluded.then_some((Limit::Unshared, Cause::Excluded)));
         if let Some((limit, cause)) = own {
             let protection = Protection {
@@ -88,7 +91,7 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
             let panics = callee.has_attribute("cold") && callee.has_attribute("noreturn");
             let limit = match caller.cause {
                 Cause::Excluded if link.options().exclude.callees && !panics => Limit::Unshared,
-                Cause::Excluded => continue,
+                Cause::Excluded | Cause::Frame => continue,
                 _ if !link.reference.is_known() => Limit::Unshared,
                 _ if link.reference.has(&name) => {
                     // It lies with the ordinary code, so only the call must stay.

@@ -43,6 +43,8 @@ pub enum Cause {
     EntryRegisters,
     /// `exclude` picks it.
     Excluded,
+    /// It calls a function that returns twice, as `setjmp` does, or it changes stacks.
+    Frame,
     /// How an earlier attempt differed from the stock build.
     Differed(String),
     /// Why its crate stays native.
@@ -71,6 +73,7 @@ impl fmt::Display for Protection {
                 ", because {subject} has assembly that reads a register as its caller left it."
             ),
             Cause::Excluded => write!(out, ", because `exclude` picks {subject}."),
+            Cause::Frame => write!(out, ", because {subject} saves or changes its stack."),
             Cause::Differed(how) => write!(out, ", because otherwise {how}."),
             Cause::NativeCrate(why) => write!(out, ", because {why}."),
         }?;

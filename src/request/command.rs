@@ -50,11 +50,15 @@ const TAKES_A_VALUE: &[&str] = &[
 impl LinkerCommand {
     /// Without the options of the LTO plugin.
     pub(crate) fn parse(arguments: &[String]) -> Result<Self> {
-        let expanded = expand(arguments, 0)?;
+        Self::keeping_plugin_options(arguments, &[])
+    }
+
+    /// With only those of the plugin's options that are in `kept`. Bitcode from C may need them.
+    pub(crate) fn keeping_plugin_options(arguments: &[String], kept: &[&str]) -> Result<Self> {
+        let expanded = expand(arguments, 0)?.into_iter();
         Ok(Self {
             arguments: expanded
-                .into_iter()
-                .filter_map(without_plugin_options)
+                .filter_map(|it| without_plugin_options(it, kept))
                 .collect(),
         })
     }
@@ -154,9 +158,11 @@ impl LinkerCommand {
 }
 
 /// rustc adds these for the linker's own LTO, which has nothing left to do and may be absent.
-fn without_plugin_options(argument: String) -> Option<String> {
-    let is_plugin_option =
-        |word: &str| word.starts_with("-plugin-opt=") || word.starts_with("--plugin-opt=");
+fn without_plugin_options(argument: String, kept: &[&str]) -> Option<String> {
+    let is_plugin_option = |word: &str| {
+        (word.starts_with("-plugin-opt=") || word.starts_with("--plugin-opt="))
+            && !kept.contains(&word)
+    };
     match argument.strip_prefix("-Wl,") {
         Some(list) if list.split(',').any(is_plugin_option) => {
             let rest: Vec<_> = list
@@ -260,6 +266,13 @@ mod tests {
             "-lc",
         ]);
         assert_eq!(command.arguments, ["-Wl,-z,now", "-lc"]);
+    }
+
+    #[test]
+    fn the_stock_link_s_plugin_options_stay() {
+        let arguments = ["-Wl,-plugin-opt=O2,-plugin-opt=own".to_owned()];
+        let command = LinkerCommand::keeping_plugin_options(&arguments, &["-plugin-opt=own"]);
+        assert_eq!(command.unwrap().arguments, ["-Wl,-plugin-opt=own"]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a link is asked to do: the request, its options, and what follows from its command lines.
 
 mod budget;
+mod carried;
 mod command;
 mod link_request;
 mod options;
@@ -48,7 +49,6 @@ impl<'a> Link<'a> {
         request: &'a LinkRequest,
         command: &'a LinkerCommand,
         scratch: &'a Scratch,
-        reporter: &Reporter<'_>,
     ) -> Result<Self> {
         let Some(target) = Target::find(&request.target) else {
             return Err(Error::Unsupported(format!(
@@ -57,7 +57,11 @@ impl<'a> Link<'a> {
             )));
         };
         request.llvm.load()?;
-        let flags = RustcFlags::parse(&request.rustc_args)?;
+        let of_target = TargetFile::read(&request.target).map(|file| file.as_flags());
+        let of_target = of_target.transpose()?.unwrap_or_default();
+        let flags = RustcFlags::parse(&[&of_target[..], &request.rustc_args].concat())?;
+        carried::check(&flags, target)?;
+        carried::check_linker(&flags, command)?;
         let is_wasm = target.is_wasm();
         if is_wasm && request.options.stack.is_measured() {
             let problem = "`stack.report` and `stack.limit` are not supported for WebAssembly";
@@ -69,17 +73,12 @@ impl<'a> Link<'a> {
         // Without it LLVM drops every landing pad.
         arguments.extend(is_wasm.then(|| "-wasm-enable-eh".to_owned()));
         llvm::set_arguments(&arguments)?;
-        for argument in flags.unreachable_llvm_arguments() {
-            reporter.warn(format!(
-                "`-C llvm-args={argument}` has no effect: LLVM's C API cannot pass it to the code \
-                 generator"
-            ));
-        }
         // A program that has set up its own threads keeps them.
         let _ = rayon::ThreadPoolBuilder::new()
             .stack_size(llvm::STACK_BYTES)
             .build_global();
-        let mut profile = Profile::new(&request.probe(&flags)?, &flags)?;
+        let probe = request.probe(&RustcFlags::parse(&request.rustc_args)?)?;
+        let mut profile = Profile::new(&probe, &flags)?;
         profile.merge_functions &= !request.options.exact_backtraces;
         // rustc leaves the stripping to the linker, and a static library meets none.
         profile.strip_debug_info &= !request.static_library;

@@ -123,13 +123,14 @@ impl Profile {
             cpu: attribute("target-cpu"),
             features: attribute("target-features"),
             abi: probe.flag("target-abi").unwrap_or_default().to_owned(),
-            relocation: relocation(&probe, flags)?,
+            relocation: relocation(&probe, flags),
             code_model: code_model(&probe),
             vectorise_loops: defaults.vectorise_loops && !on("-Cno-vectorize-loops"),
             vectorise_straight_code: defaults.vectorise_straight_code && !on("-Cno-vectorize-slp"),
             separate_sections: not_off("-Zfunction-sections"),
             trap_unreachable: not_off("-Ztrap-unreachable"),
             stack_sizes: on("-Zemit-stack-sizes"),
+            init_array: !on("-Zuse-ctors-section"),
             ..defaults
         };
         Ok(Self {
@@ -140,10 +141,7 @@ impl Profile {
             unwind_tables: ir::words(&function.header.attributes)
                 .any(|it| it.starts_with("uwtable")),
             panics_abort: matches!(flags.value("-Cpanic"), Some("abort" | "immediate-abort")),
-            has_lto: !matches!(
-                flags.value("-Clto"),
-                None | Some("n" | "no" | "off" | "false")
-            ),
+            has_lto: flags.is_given("-Clto") || flags.is_given("-Clinker-plugin-lto"),
             has_fat_lto: flags.switch("-Clto") == Some(true) || flags.value("-Clto") == Some("fat"),
             llvm_arguments: flags.llvm_arguments(),
             strip_debug_info: flags.strips_debug_info(),
@@ -151,14 +149,14 @@ impl Profile {
     }
 }
 
-fn relocation(probe: &ir::Module, flags: &RustcFlags) -> Result<RelocMode> {
+fn relocation(probe: &ir::Module, flags: &RustcFlags) -> RelocMode {
     match flags.value("-Crelocation-model") {
-        Some(model @ ("ropi" | "rwpi" | "ropi-rwpi")) => Err(Error::Unsupported(format!(
-            "`-C relocation-model={model}` is not supported: LLVM's C API cannot ask for it"
-        ))),
-        Some("dynamic-no-pic") => Ok(RelocMode::DynamicNoPic),
-        _ if probe.flag("PIC Level").is_some() => Ok(RelocMode::PIC),
-        _ => Ok(RelocMode::Static),
+        Some("ropi") => RelocMode::Ropi,
+        Some("rwpi") => RelocMode::Rwpi,
+        Some("ropi-rwpi") => RelocMode::RopiRwpi,
+        Some("dynamic-no-pic") => RelocMode::DynamicNoPic,
+        _ if probe.flag("PIC Level").is_some() => RelocMode::PIC,
+        _ => RelocMode::Static,
     }
 }
 

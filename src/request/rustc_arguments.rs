@@ -7,15 +7,6 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::llvm::OptLevel;
 
-/// The options of `llc` that rustc reads into its code generator itself. LLVM alone does not know
-/// them, and skips them without a word.
-const TARGET_OPTIONS: &str = "addrsig align-loops basic-block-address-map basic-block-sections \
-    call-graph-section debug-entry-values debugger-tune emit-call-site-info enable-no-infs-fp-math \
-    enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-sign-dependent-rounding-fp-math \
-    enable-tlsdesc enable-unsafe-fp-math exception-model force-dwarf-frame-section fp-contract \
-    meabi nozero-initialized-in-bss partition-static-data-sections separate-named-sections \
-    split-machine-functions stack-symbol-ordering strict-dwarf tailcallopt thread-model tls-size";
-
 /// The arguments of one run of rustc or rustdoc, in any of their spellings.
 #[derive(Clone, Debug)]
 pub struct RustcArguments {
@@ -195,6 +186,11 @@ impl RustcFlags {
             .map(|value| matches!(value, "y" | "yes" | "on" | "true"))
     }
 
+    /// Whether a flag that takes a kind or a path, as `-Clto` does, is given and not off.
+    pub(super) fn is_given(&self, name: &str) -> bool {
+        !matches!(self.value(name), None | Some("n" | "no" | "off" | "false"))
+    }
+
     pub(super) fn opt_level(&self) -> Result<OptLevel> {
         Ok(match self.value("-Copt-level").unwrap_or("0") {
             "0" => OptLevel::O0,
@@ -207,19 +203,23 @@ impl RustcFlags {
         })
     }
 
+    /// The user's own, after those that stand for other flags.
     pub(super) fn llvm_arguments(&self) -> Vec<String> {
-        self.values("-Cllvm-args")
-            .flat_map(str::split_whitespace)
-            .map(str::to_owned)
+        let alignment = self.value("-Zmin-function-alignment");
+        let alignment = alignment.and_then(|bytes| bytes.parse::<u64>().ok()?.checked_ilog2());
+        let implied = [
+            alignment.map(|bits| format!("-align-all-functions={bits}")),
+            (self.switch("-Zno-generate-arange-section") == Some(true))
+                .then(|| "-generate-arange-section=false".to_owned()),
+            (self.value("-Zmerge-functions") == Some("trampolines"))
+                .then(|| "-mergefunc-use-aliases=false".to_owned()),
+        ];
+        let own = self.values("-Cllvm-args").flat_map(str::split_whitespace);
+        implied
+            .into_iter()
+            .flatten()
+            .chain(own.map(str::to_owned))
             .collect()
-    }
-
-    /// Those of the LLVM arguments that act in a stock build and cannot act here.
-    pub(super) fn unreachable_llvm_arguments(&self) -> impl Iterator<Item = String> {
-        self.llvm_arguments().into_iter().filter(|argument| {
-            let name = argument.trim_start_matches('-').split('=').next();
-            TARGET_OPTIONS.split(' ').any(|known| Some(known) == name)
-        })
     }
 
     /// Whether the linker is told to drop debug info, so that none need be carried along.

@@ -3,7 +3,9 @@
 use std::fs;
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use crate::error::{Error, Result};
 use crate::target::Target;
 
 /// What a link needs to know of a file that `--target` names.
@@ -18,6 +20,8 @@ pub struct TargetFile {
     pub linker: Option<String>,
     /// The kind of that linker, as `-C linker-flavor` names it.
     pub linker_flavor: Option<String>,
+    #[serde(flatten)]
+    others: serde_json::Map<String, Value>,
 }
 
 impl TargetFile {
@@ -25,6 +29,49 @@ impl TargetFile {
     pub fn read(name: &str) -> Option<Self> {
         let path = Some(name).filter(|name| name.ends_with(".json"))?;
         serde_json::from_slice(&fs::read(path).ok()?).ok()
+    }
+
+    /// The flags that stand for what the file asks of the code generator, and the IR does not show.
+    pub(super) fn as_flags(&self) -> Result<Vec<String>> {
+        let mut flags = Vec::new();
+        for (key, value) in &self.others {
+            let text = value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned);
+            let is_lost = match (key.as_str(), text.as_str()) {
+                ("llvm-floatabi", abi) => (abi == "hard") != self.llvm_target.ends_with("hf"),
+                ("singlethread", "true") => !self.llvm_target.starts_with("wasm"),
+                _ => false,
+            };
+            if is_lost {
+                return Err(Error::NeedsStock(format!(
+                    "the target's `{key}` cannot be passed to the code generator through LLVM's C API"
+                )));
+            }
+            match key.as_str() {
+                "function-sections"
+                | "merge-functions"
+                | "relax-elf-relocations"
+                | "tls-model"
+                | "trap-unreachable"
+                | "use-ctors-section" => flags.push(format!("-Z{key}={text}")),
+                "relocation-model" => flags.push(format!("-C{key}={text}")),
+                "default-codegen-backend" => flags.push(format!("-Zcodegen-backend={text}")),
+                "generate-arange-section" => {
+                    flags.push(format!("-Zno-{key}={}", value == false));
+                }
+                "llvm-args" => {
+                    let words = value
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .filter_map(Value::as_str);
+                    flags.extend(words.map(|word| format!("-Cllvm-args={word}")));
+                }
+                _ => {}
+            }
+        }
+        Ok(flags)
     }
 
     fn supported(&self) -> Option<Target> {
@@ -51,6 +98,27 @@ impl Target {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_file_asks_of_the_code_generator_is_not_dropped() {
+        let flags = |fields: &str| {
+            let json = format!(r#"{{"llvm-target": "thumbv7em-none-eabi", {fields}}}"#);
+            serde_json::from_str::<TargetFile>(&json)
+                .unwrap()
+                .as_flags()
+        };
+        let fields = r#""llvm-args": ["-a"], "llvm-floatabi": "soft", "use-ctors-section": true"#;
+        assert_eq!(
+            flags(fields).unwrap(),
+            ["-Cllvm-args=-a", "-Zuse-ctors-section=true"]
+        );
+        for fields in [r#""llvm-floatabi": "hard""#, r#""singlethread": true"#] {
+            assert!(
+                matches!(flags(fields), Err(Error::NeedsStock(_))),
+                "{fields}"
+            );
+        }
+    }
 
     #[test]
     fn a_file_is_supported_if_its_processor_and_its_system_are() {

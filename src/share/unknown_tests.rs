@@ -92,3 +92,39 @@ fn the_spellings_of_llvm_23_are_known() {
     let kinds: Vec<_> = module.functions[0].live_insts().map(|i| i.kind).collect();
     assert_eq!(kinds, [Kind::Binary, Kind::Binary, Kind::Call, Kind::Ret]);
 }
+
+#[test]
+fn a_vector_of_conditions_crosses_no_call_on_firmware() {
+    const TARGET: &str = "thumbv8m.main-none-eabihf";
+    let user = |name: &str, test: &str| {
+        format!(
+            "define void @{name}(<4 x i32> %x, <4 x i32> %y, ptr %p) {{
+               %mask = {test}
+               %a = select <4 x i1> %mask, <4 x i32> %x, <4 x i32> %y
+               %b = mul <4 x i32> %a, %x
+               %c = xor <4 x i32> %b, %y
+               store <4 x i32> %c, ptr %p
+               call void asm sideeffect \"\", \"\"()
+               ret void
+             }}\n"
+        )
+    };
+    let ir = format!("target triple = \"{TARGET}\"\n")
+        + &user("first", "icmp ult <4 x i32> %x, %y")
+        + &user("second", "trunc <4 x i32> %x to <4 x i1>");
+    let options = Options {
+        share_everything: true,
+        ..Options::default()
+    };
+    let target = TargetSettings::for_tests(TARGET);
+    let ir = crate::llvm::Context::new().parse(&ir).unwrap().print();
+    let shared = super::run(ir, super::Job::new(&options, &target))
+        .unwrap()
+        .ir;
+    let headers: Vec<_> = shared
+        .lines()
+        .filter(|it| it.starts_with("define"))
+        .collect();
+    assert!(headers.len() > 2, "{shared}");
+    assert!(headers.iter().all(|it| !it.contains("x i1>")), "{shared}");
+}

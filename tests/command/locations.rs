@@ -50,20 +50,21 @@ fn assert_packing_saves(project: &Project, word: u64) {
     assert!(packed + 50 * word < plain, "{packed} against {plain}");
 }
 
-#[test]
-fn firmware_panics_name_their_places() {
-    // Each panic starts the next, and reads its own location only after the later ones.
+/// Each panic starts the next. `each` has the panic's `place`, and `last` runs after them all.
+fn firmware(name: &str, target: &str, each: &str, last: &str) -> Project {
     let handler = format!(
         "mod cases;
          static mut NEXT: usize = 0;
+         #[allow(dead_code)]
          static mut SEEN: [*const core::panic::Location; {CASES}] = [core::ptr::null(); {CASES}];
          #[panic_handler]
          fn panic(info: &core::panic::PanicInfo) -> ! {{
+             let place = info.location().unwrap();
              unsafe {{
-                 SEEN[NEXT] = (info.location().unwrap() as *const core::panic::Location).cast();
+                 {each};
                  NEXT += 1;
                  cases::fail(NEXT);
-                 for place in SEEN {{ _ = writeln!(Console, \"{{}}\", *place); }}
+                 {last}
              }}
              exit(0x20026)
          }}"
@@ -72,15 +73,30 @@ fn firmware_panics_name_their_places() {
         .split_once("#[panic_handler]")
         .unwrap();
     let program = program.replace("    report();", "    cases::fail(black_box(0));") + &handler;
+    board::firmware_for(name, target)
+        .file("src/main.rs", &program)
+        .file("src/cases.rs", &cases())
+}
+
+#[test]
+fn firmware_panics_name_their_places() {
     for target in ["thumbv6m-none-eabi", "riscv32imac-unknown-none-elf"] {
-        let project = board::firmware_for(&format!("locations-{target}"), target)
-            .file("src/main.rs", &program)
-            .file("src/cases.rs", &cases());
+        let each = "_ = writeln!(Console, \"{} {place}\", black_box(\"at\"))";
+        let project = firmware(&format!("locations-{target}"), target, each, "");
         assert_packing_saves(&project, 4);
         let expected = project.stock("run -q").succeeds().stdout;
         assert_eq!(expected.lines().count(), CASES, "{expected}");
         assert_eq!(project.outline("run -q").succeeds().stdout, expected);
     }
+}
+
+#[test]
+fn a_location_that_the_handler_keeps_stays_in_flash() {
+    let each = "SEEN[NEXT] = (place as *const core::panic::Location).cast()";
+    let last = "for place in SEEN { _ = writeln!(Console, \"{}\", place.addr() < 0x2000_0000); }";
+    let project = firmware("locations-kept", board::TARGET, each, last);
+    let run = project.outline("run -q --preset fast").succeeds();
+    assert_eq!(run.stdout, "true\n".repeat(CASES));
 }
 
 #[test]

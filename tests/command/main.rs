@@ -21,6 +21,7 @@ mod passes;
 mod refusals;
 mod replay;
 mod report;
+mod separate;
 mod settings;
 mod setup;
 mod size;

@@ -96,7 +96,7 @@ fn an_llvm_argument_that_cannot_act_is_not_dropped_in_silence() {
     let build = firmware("llc-args").outline(BUILD).env("RUSTFLAGS", flags);
     build
         .succeeds()
-        .says("`-C llvm-args=--fp-contract=fast` has no effect")
+        .says("`-Cllvm-args=--fp-contract=fast` cannot be passed")
         .never_says("inline-threshold");
 }
 

@@ -215,6 +215,25 @@ pub fn is_movable(module: &Module, inst: &Inst) -> bool {
         && !callee.is_some_and(bound_to_site)
 }
 
+/// Whether all that the instruction takes, makes or hands to a phi can be a parameter or a result.
+pub fn has_passable_values(module: &Module, function: &Function, inst: &Inst) -> bool {
+    // Elsewhere a vector of conditions has a register of its own, which no convention names.
+    let passes_masks = !module.target.is_firmware();
+    let is_passable = |ty: Text| {
+        !ty.contains(['<', '(', '_'])
+            || ((passes_masks || !ty.contains(" x i1>"))
+                && !["vscale", "target(", "x86_amx"]
+                    .iter()
+                    .any(|it| ty.contains(it)))
+    };
+    let successors = inst.blocks.iter().filter(|_| inst.kind != Kind::Phi);
+    let phis = successors.flat_map(|&block| function.phis(block));
+    (phis.map(|phi| function[phi].ty))
+        .chain(inst.operands.iter().map(|operand| operand.ty))
+        .chain([inst.ty])
+        .all(is_passable)
+}
+
 /// Whether the instruction does the same when its whole function moves to another.
 pub fn moves_with_function(module: &Module, inst: &Inst) -> bool {
     const PADS: [&str; 7] = [

@@ -221,8 +221,9 @@ impl View {
                 if inst.has_result() {
                     name(mentions, Ok(Value::Inst(id)), 0);
                 }
-                let allowed =
-                    legal::is_movable(module, inst) && (branches || inst.blocks.is_empty());
+                let allowed = legal::is_movable(module, inst)
+                    && legal::has_passable_values(module, function, inst)
+                    && (branches || inst.blocks.is_empty());
                 item.shape =
                     allowed.then(|| hash((Shape::of(module, function, inst), environment)));
             } else {

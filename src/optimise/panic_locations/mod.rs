@@ -2,8 +2,17 @@
 //!
 //! A location is four words of data: a file's address and length, a line and a column. Most are only
 //! handed from call to call until `core`'s `panic_fmt`. Such a one travels as an odd number in the
-//! pointer's place. `panic_fmt` rebuilds it in its own frame, which lasts, since it neither returns
-//! nor unwinds. An even value is a real location, so the rest need no change.
+//! pointer's place. `panic_fmt` rebuilds it in its own frame. An even value is a real location, so
+//! the rest need no change.
+//!
+//! That frame ends when the program resets, jumps out of the panic or traps, and the program may go
+//! on after each. So nothing is packed unless [`escape`] or [`hooks`] shows that no pointer is kept.
+
+mod escape;
+mod hooks;
+mod memory;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 
@@ -12,16 +21,33 @@ use rustc_hash::FxHashSet;
 
 use super::{Pass, Switch, is_ordinary};
 use crate::error::Result;
+use crate::ir;
 use crate::llvm::{Global, Linkage, Module, Operation, Parameter, Value};
 
 pub const PASS: Pass = Pass {
     name: "panic-locations",
-    applies: |_| true,
+    // The table of files holds absolute addresses.
+    applies: |link| !link.settings().relocation.has_moving_segments(),
     switch: Switch::Key(|options| options.pack_locations),
     run: |program| {
-        let profile = &program.link.profile;
         program.module.run_passes("globaldce", program.machine)?;
-        pack(program.module, &profile.empty_module, profile.unwind_tables)
+        let (module, profile) = (&mut *program.module, &program.link.profile);
+        if Plan::of(module, module.pointer_bytes()).pays()
+            && (program.only_std_handles_panics || no_pointer_is_kept(module)?)
+        {
+            pack(module, &profile.empty_module, profile.unwind_tables)?;
+        }
+        Ok(())
+    },
+};
+
+pub const FIND_HOOKS: Pass = Pass {
+    name: "panic-hooks",
+    applies: |link| !link.target().is_firmware(),
+    switch: Switch::None,
+    run: |program| {
+        program.only_std_handles_panics = hooks::only_std_handles_panics(program.module);
+        Ok(())
     },
 };
 
@@ -45,6 +71,16 @@ const PROMISES: [&str; 5] = [
 const WORDS_OF_CODE: usize = 24;
 const UNPACK: &str = "__outline_unpack_location";
 const FILE: &str = "__outline_file";
+
+fn no_pointer_is_kept(module: &Module<'_>) -> Result<bool> {
+    let program = ir::Module::parse(module.print_without_debug_info())?;
+    // Both modules list their functions in the same order.
+    let mut functions = module.functions().enumerate();
+    Ok(functions.all(|(index, function)| {
+        reader(function, module.pointer_bytes()).is_none()
+            || escape::stays_in_frame(&program, index)
+    }))
+}
 
 /// `empty_module` states the target. Dead constants are left for a later pass to remove.
 pub(crate) fn pack(module: &mut Module<'_>, empty_module: &str, unwind_tables: bool) -> Result<()> {
