@@ -23,17 +23,17 @@ const LIBRARY: Layers = &[
     ("check", "ir"),
     ("marks", "llvm analysis"),
     ("measure", "ir llvm"),
+    ("stack", "verify ir llvm request analysis measure"),
     ("gather", "llvm request marks reference"),
     ("protect", "llvm request marks"),
-    ("optimise", "ir llvm request analysis marks measure"),
-    ("share", "ir llvm request analysis check marks measure"),
+    ("optimise", "ir llvm request analysis marks measure stack"),
+    ("share", "ir llvm request analysis check marks measure stack"),
     ("asm", "llvm request analysis marks"),
     ("codegen", "ir llvm request measure optimise share asm"),
-    ("stack", "llvm request measure share codegen"),
     ("emit", "image request gather"),
     ("stock", "image reference llvm request linker gather emit"),
     ("inspect", "image"),
-    ("pipeline", "image verify llvm request linker measure gather protect optimise codegen stack emit stock"),
+    ("pipeline", "image verify llvm request linker measure gather protect optimise share codegen emit stock"),
 ];
 
 #[rustfmt::skip]

@@ -77,6 +77,7 @@ impl Build<'_> {
             shared.clean_up(module, machine)?;
             self.dump("shared.ll", || module.print())?;
         }
+        self.optimised.stack.apply(module);
         let mut budget = self.shared.map_or(self.optimised.budget, |it| it.budget);
         let credits =
             optimise::before_generating(module, machine, self.link, &mut budget, reporter)?;

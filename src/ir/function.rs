@@ -155,6 +155,35 @@ impl Function {
         self.inst_ids().map(|id| &self[id])
     }
 
+    /// Each call that is no intrinsic, and whether it may become a jump.
+    pub fn real_calls(&self) -> impl Iterator<Item = (&Inst, bool)> {
+        self.block_ids().flat_map(move |block| {
+            let insts = &self[block].insts;
+            let calls = insts.iter().enumerate();
+            let calls =
+                calls.filter(|&(_, &id)| self[id].call.is_some() && self[id].intrinsic().is_none());
+            calls.map(|(place, &id)| {
+                let is_last = self[id].kind == Kind::Call && self.only_returns(&insts[place + 1..]);
+                (&self[id], is_last)
+            })
+        })
+    }
+
+    /// Whether nothing is left to do but to return, here or one block on.
+    fn only_returns(&self, rest: &[InstId]) -> bool {
+        let first_deed = |ids: &[InstId]| {
+            ids.iter().map(|&id| &self[id]).find(|inst| {
+                !matches!(inst.kind, Kind::Phi | Kind::Value | Kind::Cast)
+                    && inst.lifetime_marker().is_none()
+            })
+        };
+        let next = first_deed(rest).and_then(|next| match next.blocks[..] {
+            [only] => first_deed(&self[only].insts),
+            _ => Some(next),
+        });
+        next.is_some_and(|next| next.kind == Kind::Ret)
+    }
+
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         self[block]
             .insts

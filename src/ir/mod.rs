@@ -36,8 +36,7 @@ pub use excerpt::InliningTrial;
 pub use function::{Block, BlockId, Function, Header, InstId, Param};
 pub use globals::GlobalVariable;
 pub use instruction::{Call, Flags, Inst, Kind, Operand, Record, Value};
-use parse::globals_in;
-pub use parse::words;
+pub use parse::{globals_in, words};
 pub use print::trial_symbol;
 
 use crate::target::Target;

@@ -48,6 +48,11 @@ impl Module {
         Printer::run(self, function, function.name, Style::Whole)
     }
 
+    pub fn print_trial_function(&self, function: &Function, number: usize) -> String {
+        let name = text(&format!("@{}", trial_symbol(number)));
+        Printer::run(self, function, name, Style::Trial)
+    }
+
     /// A module that defines only `functions`, each under its [`trial_symbol`]. It declares what
     /// they use, looking first among `unlisted`: functions that are not in the module yet.
     pub fn print_trial<'f>(
@@ -57,12 +62,7 @@ impl Module {
     ) -> String {
         let mut bodies = String::new();
         for (number, function) in functions.iter().enumerate() {
-            bodies += &Printer::run(
-                self,
-                function,
-                text(&format!("@{}", trial_symbol(number))),
-                Style::Trial,
-            );
+            bodies += &self.print_trial_function(function, number);
         }
         let mut out = String::new();
         let prologue = self.source[self.prologue.clone()].lines();

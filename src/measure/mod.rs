@@ -1,11 +1,13 @@
 //! Compiles a unit of IR and learns what it costs. Every trial and the final code go this way.
 
+mod drafts;
 mod functions;
 pub mod size;
 
 use rayon::prelude::*;
 
-pub use functions::{Cost, costs, section_of};
+pub use drafts::{Drafts, FUNCTION_CLEAN_UP, Measured, SAVE_RESTORE, save_own_registers};
+pub use functions::{Cost, costs};
 
 use crate::error::Result;
 use crate::ir::trial_symbol;

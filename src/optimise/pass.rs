@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::llvm::{Global, Machine, Module};
 use crate::records::PassCredit;
 use crate::request::{Budget, Link, Options, Reporter};
+use crate::stack::Plan;
 
 pub struct Pass {
     /// In the timings, the report and `skip-passes`.
@@ -45,6 +46,7 @@ pub struct Optimised {
     pub native: Vec<Vec<u8>>,
     pub credits: Vec<PassCredit>,
     pub budget: Budget,
+    pub stack: Plan,
 }
 
 pub fn before_sharing(
@@ -68,7 +70,9 @@ pub fn before_sharing(
         .into_iter()
         .for_each(|warning| reporter.warn(warning));
     link.scratch.dump("optimised.ll", || ir.clone())?;
+    let stack = reporter.phase("stack", || Plan::new(&ir, link))?;
     Ok(Optimised {
+        stack,
         ir,
         native,
         credits,

@@ -4,9 +4,9 @@ use crate::codegen::{self, Build};
 use crate::error::{Error, Result};
 use crate::gather::{self, Inputs, Program, natives};
 use crate::llvm::Context;
-use crate::records::{Shared, Summary};
+use crate::records::Summary;
 use crate::request::{Link, LinkerCommand, Reporter};
-use crate::{optimise, protect, stack};
+use crate::{optimise, protect, share};
 
 pub(super) struct Built {
     pub(super) inputs: Inputs,
@@ -51,31 +51,25 @@ pub(super) fn build(
     let optimised = &optimise::before_sharing(module, link, reporter)?;
     drop(context);
 
-    let unshared = Build {
+    let shares = link.options().sharing && !link.restraints.shares_nothing;
+    let (ir, stack) = (&optimised.ir, &optimised.stack);
+    let shared = shares.then(|| share::share(ir, optimised.budget, stack, link, reporter));
+    let shared = shared.transpose()?;
+    let build = Build {
         link,
         optimised,
-        shared: None,
-        prefix: "",
-    };
-    let (shared, stack) = match link.options().sharing && !link.restraints.shares_nothing {
-        true => stack::share_within_limit(unshared, reporter)?.unzip(),
-        false => (None, None),
-    };
-    let build = Build {
         shared: shared.as_ref(),
-        ..unshared
+        prefix: "",
     };
     let mut generated = codegen::smallest(build, reporter)?;
     generated.decisions.protections = protections;
 
-    let stack = stack.filter(|_| generated.shared != Shared::default());
     Ok(Built {
         native: [&native[..], &optimised.native].concat(),
         inputs,
         object: generated.object,
         source_map: generated.source_map,
         summary: Summary {
-            stack: (link.options().stack.is_measured()).then(|| stack.unwrap_or_default()),
             shared: generated.shared,
             decisions: generated.decisions,
             ..Summary::default()

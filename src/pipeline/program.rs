@@ -95,7 +95,6 @@ impl Job<'_> {
 
 fn allowance(link: &Link<'_>) -> Result<Allowance> {
     let target = link.target();
-    let usual = if target.pointer_bits() == 64 { 512 } else { 64 };
     // An object with no code lists what the build's flags enable.
     let empty = match target.is_wasm() {
         true => (link.settings().machine()?).assemble_in(&link.profile.empty_module, "")?,
@@ -105,7 +104,7 @@ fn allowance(link: &Link<'_>) -> Result<Allowance> {
         target,
         wasm_features: wasm::features(&empty)
             .map_err(|error| Error::input("an empty object", error))?,
-        stack_bytes: link.options().stack.limit.unwrap_or(usual),
+        stack_bytes: link.options().stack.limit_for(target),
         moves: vec![Move::SimplifiedVariable, Move::WithinRegion],
     })
 }

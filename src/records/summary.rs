@@ -29,7 +29,7 @@ pub struct Summary {
     /// Work that was not tried because the program is past a limit, in words for the user.
     #[serde(default)]
     pub skipped: Vec<String>,
-    /// What sharing does to the stack, if the options ask.
+    /// How the stack differs from the stock build's, if the options ask.
     #[serde(default)]
     pub stack: Option<StackReport>,
     /// What [`Report::of`](crate::Report::of) needs to tell of sharing.
@@ -76,7 +76,7 @@ pub struct Shared {
     pub merged_functions: u64,
 }
 
-/// What sharing does to the stack. Calls through pointers are not followed, and a recursion counts once.
+/// How the stack differs from the stock build's. A recursion counts for one turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -88,15 +88,15 @@ pub struct StackReport {
     pub frames: Vec<Growth>,
 }
 
-/// Bytes of stack without sharing, and with it.
+/// Bytes of stack in the stock build, and in this one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Growth {
     /// The demangled name.
     pub function: String,
-    /// Without sharing.
+    /// In the stock build.
     pub before: u64,
-    /// With sharing.
+    /// In this one.
     pub after: u64,
 }
 

@@ -2,7 +2,6 @@
 
 use std::{env, fs};
 
-use super::trial;
 use crate::analysis::CostModel;
 use crate::ir::{Function, Module};
 use crate::llvm::TargetSettings;
@@ -30,7 +29,18 @@ fn fit() {
             function.has_body() && function.inst_ids().count() <= MOST_INSTRUCTIONS
         };
         let functions: Vec<&Function> = module.functions.iter().filter(wanted).collect();
-        let sizes = trial::measure(&module, &target, &functions, |_| None).unwrap();
+        let sizes = crate::measure::Drafts::default().measure(
+            &module,
+            &target,
+            &functions,
+            |_| None,
+            |_| false,
+        );
+        let sizes: Vec<f32> = sizes
+            .unwrap()
+            .iter()
+            .map(|it| it.cost.bytes as f32)
+            .collect();
         let cost = CostModel::new(&module);
         samples.extend(
             functions

@@ -16,7 +16,9 @@ impl Session<'_> {
     pub(super) fn merge_twins(&mut self, arrangement: Arrangement) -> Result<()> {
         let survey = Survey::new(&self.module, self.policy, arrangement);
         let uses = self.uses();
-        let mut merges = plan::choose_merges(&survey, &uses);
+        let mut merges = plan::choose_merges(&survey, &uses, |member| {
+            !self.too_deep_to_merge.contains(&member)
+        });
         // Thunks are twins of each other, and merging them would only make more.
         merges.retain(|merge| {
             !self.refused_merges.contains(&merge.members)
@@ -102,13 +104,15 @@ impl Session<'_> {
         drafts: Vec<MergedDraft>,
         gains: Vec<f32>,
     ) -> Result<()> {
-        let (paying, losing): (Vec<_>, Vec<_>) = drafts
+        let (mut paying, losing): (Vec<_>, Vec<_>) = drafts
             .into_iter()
             .zip(gains)
             .partition(|(_, gain)| *gain > 0.0);
         self.refused_merges
             .extend(losing.into_iter().map(|(draft, _)| draft.shared.owners));
-        let (drafts, gains): (Vec<_>, Vec<_>) = paying.into_iter().take(self.rewrites_left).unzip();
+        paying.truncate(self.rewrites_left);
+        self.retain_shallow_merges(&mut paying)?;
+        let (drafts, gains): (Vec<_>, Vec<_>) = paying.into_iter().unzip();
         let bodies: FxHashMap<Text, &Function> = drafts
             .iter()
             .map(|draft| (draft.shared.function.name, &draft.shared.function))
@@ -219,7 +223,11 @@ impl Session<'_> {
         let faults = self.check(&changed, |name| {
             Some(&self.module.functions[*thunks.get(&name)?])
         })?;
-        let refused = |caller: &usize| faults.iter().any(|(function, _)| function == caller);
+        let too_deep = self.too_deep(&changed, &[], Default::default())?;
+        let refused = |caller: &usize| {
+            faults.iter().any(|(function, _)| function == caller)
+                || too_deep.iter().any(|it| it.function == *caller)
+        };
         for (caller, mut function) in callers
             .into_iter()
             .zip(rewritten)

@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 mod calibration;
+mod depth;
 #[cfg(test)]
 mod file_tests;
 mod find;
@@ -18,11 +19,10 @@ mod regions;
 mod rewrite;
 #[cfg(test)]
 mod scale_tests;
-mod trial;
 #[cfg(test)]
 mod unknown_tests;
 
-use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,12 +36,11 @@ use crate::error::{Error, Result};
 use crate::ir::{Function, Module, Text, text};
 use crate::llvm::{self, Machine, TargetSettings};
 use crate::marks::{self, Marks};
+use crate::measure::FUNCTION_CLEAN_UP;
 use crate::records::decisions::Repeat;
 use crate::records::{Decisions, Shared, SourceMap};
 use crate::request::{Budget, Link, Options, Reporter};
-
-/// What LLVM does to each function afterwards. None of it inlines.
-const FUNCTION_CLEAN_UP: &str = "function(sroa,early-cse,tailcallelim)";
+use crate::stack::{Plan, Planner};
 
 /// The passes to run on [`Outcome::ir`].
 pub fn clean_up() -> String {
@@ -57,7 +56,6 @@ pub struct Outcome {
     /// What was not tried, because it is past a limit.
     pub skipped: Option<String>,
     pub budget: Budget,
-    held: BTreeSet<String>,
 }
 
 /// [`check::refusals`], or what a test wraps around it.
@@ -68,18 +66,18 @@ pub struct Job<'a> {
     pub options: &'a Options,
     pub target: &'a TargetSettings,
     pub budget: Budget,
-    /// The symbols of functions that stay as they are, besides the excluded ones.
-    pub held: BTreeSet<String>,
+    pub stack: &'a Plan,
     pub checker: Checker<'a>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(options: &'a Options, target: &'a TargetSettings) -> Self {
+        static UNBOUNDED: LazyLock<Plan> = LazyLock::new(Plan::default);
         Self {
             options,
             target,
             budget: Budget::of(options),
-            held: BTreeSet::new(),
+            stack: &UNBOUNDED,
             checker: &check::refusals,
         }
     }
@@ -89,13 +87,13 @@ impl<'a> Job<'a> {
 pub fn share(
     ir: &str,
     budget: Budget,
-    held: BTreeSet<String>,
+    stack: &Plan,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Outcome> {
     let job = Job {
         budget,
-        held,
+        stack,
         ..Job::new(link.options(), link.settings())
     };
     let outcome = reporter.phase("share", || run(ir.to_owned(), job))?;
@@ -115,9 +113,7 @@ impl Outcome {
     /// What must be done to its IR once LLVM has read that.
     pub fn clean_up(&self, module: &mut llvm::Module<'_>, machine: &Machine) -> Result<()> {
         module.verify()?;
-        let frozen = Marks::give(module, "optnone", |function| {
-            marks::is_excluded(function) || self.held.contains(&*function.name())
-        });
+        let frozen = Marks::give(module, "optnone", marks::is_excluded);
         module.run_passes(&clean_up(), machine)?;
         frozen.undo(module);
         Ok(())
@@ -130,14 +126,14 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
         options,
         target,
         budget,
-        held,
+        stack,
         checker,
     } = job;
     let mut module = Module::parse(ir)?;
     let frames = Frames::of(&module, options.exact_backtraces);
     let functions = module.functions.iter_mut();
     functions
-        .filter(|it| held.contains(it.symbol()))
+        .filter(|it| stack.holds(it.symbol()))
         .for_each(hold);
     let cost = CostModel::new(&module);
     let decisions = notes::left_alone(&module, &frames, &cost);
@@ -158,8 +154,10 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
         first_shared: module.functions.len(),
         module,
         options,
-        target,
         checker,
+        stack: stack.planner(target),
+        frames,
+        too_deep_to_merge: FxHashSet::default(),
         sizes: FxHashMap::default(),
         refused: Refused::default(),
         refused_merges: FxHashSet::default(),
@@ -172,7 +170,7 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
     };
     let skipped = session.past_limits();
     session.run_rounds()?;
-    frames.keep(&mut session.module);
+    session.frames.keep(&mut session.module);
     session.decisions.repeats.extend(session.missed);
     Ok(Outcome {
         decisions: session.decisions,
@@ -182,7 +180,6 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
         warnings: session.warnings,
         skipped,
         budget: Budget(session.rewrites_left),
-        held,
     })
 }
 
@@ -198,8 +195,9 @@ type Sizes = FxHashMap<usize, f32>;
 struct Session<'a> {
     module: Module,
     options: &'a Options,
-    target: &'a TargetSettings,
     checker: Checker<'a>,
+    stack: Planner<'a>,
+    frames: Frames,
     policy: Policy,
     runs_trials: bool,
     /// Functions from this index on are this tool's.
@@ -208,6 +206,7 @@ struct Session<'a> {
     sizes: Sizes,
     refused: Refused,
     refused_merges: FxHashSet<Vec<usize>>,
+    too_deep_to_merge: FxHashSet<usize>,
     rewrites_left: usize,
     marker: Marker,
     shared: Shared,
@@ -295,9 +294,9 @@ impl Session<'_> {
             (drafts.iter().map(|draft| (draft.name, *draft)))
                 .filter(|(name, _)| self.module.function(*name).is_none())
                 .collect();
-        let mut bytes = trial::measure(&self.module, self.target, &all, |name| {
-            unlisted.get(&name).copied()
-        })?;
+        let measured =
+            (self.stack).measure(&self.module, &all, |name| unlisted.get(&name).copied())?;
+        let mut bytes: Vec<f32> = measured.iter().map(|it| it.cost.bytes as f32).collect();
         let of_drafts = bytes.split_off(unknown.len());
         let known = known.into_iter().map(|index| (index, self.sizes[&index]));
         Ok((
@@ -335,5 +334,6 @@ impl Session<'_> {
         function.locate_calls(&mut self.module);
         self.module.functions[index] = function;
         self.sizes.remove(&index);
+        self.stack.forget(index);
     }
 }

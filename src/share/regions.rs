@@ -71,6 +71,7 @@ impl Session<'_> {
         }
         let mut warnings = Vec::new();
         loop {
+            attempt = self.within_stack(&survey, attempt, &measured, &mut refused)?;
             let bodies: FxHashMap<Text, &Function> = attempt
                 .overall
                 .iter()
@@ -145,6 +146,54 @@ impl Session<'_> {
             draft.install(&mut self.module, &mut self.marker);
         }
         Ok(())
+    }
+
+    /// Drops the sites that the stack has no room for, and the groups that then no longer pay.
+    /// `measured` has what trials showed of a site: its gain, and the bytes of its shared code.
+    fn within_stack(
+        &self,
+        survey: &Survey,
+        mut attempt: Attempt,
+        measured: &FxHashMap<Occurrence, (f32, f32)>,
+        refused: &mut Refused,
+    ) -> Result<Attempt> {
+        loop {
+            let sites = |group: &Group| -> Vec<(usize, f32, f32)> {
+                let both = group.sites.iter().zip(&group.site_gains);
+                let overall = group.site_gains.iter().sum::<f32>() - group.gain();
+                let site = |(site, &gain): (&Occurrence, &f32)| {
+                    let (gain, overall) = measured.get(site).copied().unwrap_or((gain, overall));
+                    (site.function as usize, gain, overall)
+                };
+                both.map(site).collect()
+            };
+            let sites: Vec<_> = attempt.groups.iter().map(sites).collect();
+            let mut gains = BTreeMap::new();
+            for (group, sites) in sites.iter().enumerate() {
+                let net = sites.iter().map(|it| it.1).sum::<f32>() - sites[0].2;
+                for &(function, gain, _) in sites {
+                    *gains.entry((function, group)).or_default() += gain.min(net);
+                }
+            }
+            let changed: Vec<_> = attempt.callers.iter().map(|it| (it.0, &it.1)).collect();
+            let added: Vec<_> = attempt.overall.iter().map(|it| &it.function).collect();
+            let refusals = self.too_deep(&changed, &added, gains)?;
+            if refusals.is_empty() {
+                return Ok(attempt);
+            }
+            let fits =
+                |group: usize, function| !refusals.iter().any(|it| it.covers(function, group));
+            let pays = |(group, sites): (usize, &Vec<(usize, f32, f32)>)| {
+                let left = || sites.iter().filter(|it| fits(group, it.0));
+                left().count() == sites.len()
+                    || self.policy.everything
+                    || left().map(|it| it.1).sum::<f32>() > sites[0].2
+            };
+            let pays: Vec<bool> = sites.iter().enumerate().map(pays).collect();
+            let keeps =
+                |group: usize, site: usize| pays[group] && fits(group, sites[group][site].0);
+            attempt = self.attempt(survey, retain(survey, attempt.groups, refused, keeps));
+        }
     }
 
     fn attempt(&self, survey: &Survey, groups: Vec<Group>) -> Attempt {

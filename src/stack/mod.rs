@@ -1,68 +1,202 @@
-//! Measures the stack that sharing adds, and finds the functions that take it past a limit.
+//! Makes the stack a cost of the rewrites, so that an image passes its check at the first attempt.
+//!
+//! Trials give each function's frame. With them the [`model`] foresees the image, and the check's own
+//! sums tell which chains of calls would get too deep. The check learns nothing from here.
 
-mod calls;
-mod graph;
-mod limit;
+mod model;
+mod refusals;
+mod save_routines;
+mod shape;
 
-use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
-use calls::Calls;
-use graph::Graph;
-pub(crate) use limit::share_within_limit;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::names::demangled;
-use crate::records::{Growth, StackReport};
+pub(crate) use refusals::{Proposal, Refusal};
 
-struct Comparison<'g> {
-    pub before: &'g Graph,
-    pub after: &'g Graph,
+use crate::error::Result;
+use crate::ir::{Function, Module, Text};
+use crate::llvm::{self, TargetSettings};
+use crate::measure::{self, Drafts, Measured};
+use crate::request::{Link, Options};
+use crate::verify::stack::Stacks;
+use model::{Member, Setting};
+use shape::Shape;
+
+/// What a program may do to the stack, and what is known of its functions.
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Without it, nothing is foreseen.
+    limit: Option<u64>,
+    stock: Stacks,
+    /// The symbols of the RISC-V functions that do without the routines that save registers.
+    own_saves: FxHashSet<String>,
+    drafts: Drafts,
 }
 
-impl Comparison<'_> {
-    fn report(&self) -> StackReport {
-        let grown = |sizes: [&[u64]; 2], only_entries: bool| {
-            let pairs = self
-                .pairs()
-                .filter(|&(old, _)| !only_entries || self.before.is_entry[old]);
-            let pairs = pairs.filter(|&(old, new)| sizes[1][new] > sizes[0][old]);
-            let mut all = Vec::from_iter(pairs.map(|(old, new)| Growth {
-                function: demangled(&self.after.names[new]),
-                before: sizes[0][old],
-                after: sizes[1][new],
-            }));
-            all.sort_by_key(|growth| std::cmp::Reverse(growth.after - growth.before));
-            all
+/// Follows one module as it is rewritten.
+pub(crate) struct Planner<'p> {
+    plan: &'p Plan,
+    target: &'p TargetSettings,
+    /// Of the functions as they now are, by index.
+    shapes: Mutex<FxHashMap<usize, Arc<Shape>>>,
+}
+
+impl Plan {
+    /// `ir` is the program before sharing. Without a stock image, that program stands in for it.
+    pub(crate) fn new(ir: &str, link: &Link<'_>) -> Result<Self> {
+        let stock = Stacks::of(&link.reference.image, link.target());
+        Self::within(ir, stock, link.options(), link.settings())
+    }
+
+    fn within(ir: &str, stock: Stacks, options: &Options, target: &TargetSettings) -> Result<Self> {
+        let mut plan = Self {
+            stock,
+            ..Self::default()
         };
-        StackReport {
-            depth: grown([&self.before.depths, &self.after.depths], true)
+        let machine = target.target;
+        let uses_routines = ir.contains(measure::SAVE_RESTORE);
+        // A hosted program has room enough to go by the check alone, if its trials would cost too much.
+        let may_try = machine.is_firmware() || options.techniques.trials;
+        let is_bounded = !options.share_everything || options.stack.limit.is_some();
+        if machine.is_wasm() || !is_bounded || !may_try || !(options.sharing || uses_routines) {
+            return Ok(plan);
+        }
+        let module = Module::parse(ir.to_owned())?;
+        let instructions: usize = module
+            .functions
+            .iter()
+            .map(|it| it.inst_ids().count())
+            .sum();
+        if !machine.is_firmware() && instructions > options.trial_limit {
+            return Ok(plan);
+        }
+        plan.limit = Some(options.stack.limit_for(machine));
+        if plan.stock.functions.is_empty() {
+            plan.own_saves = module
+                .functions
+                .iter()
+                .map(|it| it.symbol().to_owned())
+                .collect();
+            plan.stock = plan.planner(target).model(&module)?;
+            plan.own_saves.clear();
+        }
+        if uses_routines && !target.features.contains(measure::SAVE_RESTORE) {
+            plan.own_saves = save_routines::declined(&plan.planner(target), &module, options)?;
+        }
+        Ok(plan)
+    }
+
+    pub(crate) fn planner<'p>(&'p self, target: &'p TargetSettings) -> Planner<'p> {
+        Planner {
+            plan: self,
+            target,
+            shapes: Mutex::default(),
+        }
+    }
+
+    /// Whether a function must stay as it is, since it recurs and no trial will tell what a turn takes.
+    pub(crate) fn holds(&self, symbol: &str) -> bool {
+        let recurs = |it: &crate::verify::stack::Function| it.recursion.is_some();
+        self.limit.is_none() && self.stock.get(symbol).is_some_and(recurs)
+    }
+
+    /// Carries the plan out. It comes after sharing, which needs equal features in all functions.
+    pub(crate) fn apply(&self, module: &llvm::Module<'_>) {
+        let functions = module.functions().filter(|_| !self.own_saves.is_empty());
+        let chosen = functions.filter(|it| self.own_saves.contains(&*it.name()));
+        chosen.for_each(measure::save_own_registers);
+    }
+}
+
+impl Planner<'_> {
+    /// What each function becomes. `unlisted` finds their callees that are not in the module yet.
+    pub(crate) fn measure<'a>(
+        &self,
+        module: &'a Module,
+        functions: &[&Function],
+        unlisted: impl Fn(Text) -> Option<&'a Function> + Sync,
+    ) -> Result<Vec<Arc<Measured>>> {
+        let saves_itself = |function: &Function| self.plan.own_saves.contains(function.symbol());
+        (self.plan.drafts).measure(module, self.target, functions, unlisted, saves_itself)
+    }
+
+    /// The function with this index has changed.
+    pub(crate) fn forget(&mut self, function: usize) {
+        (self.shapes.get_mut().expect("no holder panics")).remove(&function);
+    }
+
+    fn shapes_of<'a>(
+        &self,
+        module: &'a Module,
+        functions: &[&Function],
+        unlisted: impl Fn(Text) -> Option<&'a Function> + Sync,
+    ) -> Result<Vec<Arc<Shape>>> {
+        let both = functions
+            .par_iter()
+            .zip(self.measure(module, functions, unlisted)?);
+        Ok(both
+            .map(|(it, measured)| Arc::new(Shape::of(module, it, &measured)))
+            .collect())
+    }
+
+    /// By function. One that is not compiled in the usual way has none.
+    fn present_shapes(&self, module: &Module) -> Result<Vec<Option<Arc<Shape>>>> {
+        let mut known = std::mem::take(&mut *self.shapes.lock().expect("no holder panics"));
+        let has_shape = |it: &Function| it.has_body() && !it.removed && !it.has_attribute("naked");
+        let all = module.functions.iter().enumerate();
+        let (indices, new): (Vec<usize>, Vec<&Function>) = all
+            .filter(|(index, it)| has_shape(it) && !known.contains_key(index))
+            .unzip();
+        known.extend(
+            indices
                 .into_iter()
-                .next(),
-            frames: grown([&self.before.frames, &self.after.frames], false),
-        }
+                .zip(self.shapes_of(module, &new, |_| None)?),
+        );
+        let all = module.functions.iter().enumerate();
+        let shapes = all.map(|(index, it)| known.get(&index).filter(|_| !it.removed).cloned());
+        let shapes = shapes.collect();
+        *self.shapes.lock().expect("no holder panics") = known;
+        Ok(shapes)
     }
 
-    /// The symbols of the functions on each chain that takes an entry point more than `limit` deeper.
-    fn too_deep(&self, limit: u64) -> BTreeSet<&str> {
-        let entries = self.pairs().filter(|&(old, _)| self.before.is_entry[old]);
-        let allowed =
-            entries.map(|(old, new)| (new, self.before.depths[old].saturating_add(limit)));
-        let deep = self.after.deeper_than(allowed);
-        let mut symbols = BTreeSet::new();
-        for old in deep.filter_map(|new| self.before.index_of(&self.after.names[new])) {
-            // A callee that is gone has been merged, and its shared body is on the chain.
-            let callees = self
-                .before
-                .callees(old)
-                .map(|callee| &*self.before.names[callee]);
-            symbols.extend(callees.filter(|name| self.after.index_of(name).is_none()));
-            symbols.insert(&*self.before.names[old]);
-        }
-        symbols
+    fn model(&self, module: &Module) -> Result<Stacks> {
+        let shapes = self.present_shapes(module)?;
+        Ok(self
+            .setting(module, &|_| false)
+            .model(&members(module, &shapes)))
     }
 
-    /// The functions that both builds have.
-    fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
-        let names = self.before.names.iter().enumerate();
-        names.filter_map(|(old, name)| Some((old, self.after.index_of(name)?)))
+    fn setting<'s>(
+        &'s self,
+        module: &'s Module,
+        keeps_frame: &'s dyn Fn(usize) -> bool,
+    ) -> Setting<'s> {
+        Setting {
+            module,
+            stock: &self.plan.stock,
+            keeps_frame,
+        }
     }
+}
+
+fn member<'s>(function: &Function, shape: Option<&'s Shape>) -> Member<'s> {
+    Member {
+        name: function.name,
+        // A removed function must not pass for the stock one.
+        symbol: if function.removed {
+            ""
+        } else {
+            function.symbol()
+        },
+        is_local: function.is_local(),
+        shape,
+    }
+}
+
+fn members<'s>(module: &Module, shapes: &'s [Option<Arc<Shape>>]) -> Vec<Member<'s>> {
+    let both = module.functions.iter().zip(shapes);
+    both.map(|(it, shape)| member(it, shape.as_deref()))
+        .collect()
 }

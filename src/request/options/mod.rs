@@ -68,7 +68,7 @@ pub struct Options {
     /// Code that is not shared.
     #[serde(default)]
     pub exclude: Exclude,
-    /// The stack that sharing may add.
+    /// The stack that a program may take beyond the stock build's.
     #[serde(default)]
     pub stack: StackOptions,
 }
@@ -89,7 +89,7 @@ pub struct Exclude {
     pub callees: bool,
 }
 
-/// Whether to measure the stack that sharing adds, and how much it may.
+/// Whether to report how the stack differs from the stock build's, and by how much it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -97,13 +97,18 @@ pub struct Exclude {
 pub struct StackOptions {
     /// Put a [`StackReport`](crate::StackReport) in the summary.
     pub report: bool,
-    /// The most bytes that sharing may add to the deepest chain of calls from any entry point.
+    /// The most bytes by which an entry point's deepest chain of calls may exceed the stock build's.
+    /// It is 64 when absent, or 512 on a 64-bit target.
     pub limit: Option<u64>,
 }
 
 impl StackOptions {
     pub(crate) fn is_measured(self) -> bool {
         self.report || self.limit.is_some()
+    }
+
+    pub(crate) fn limit_for(self, target: crate::Target) -> u64 {
+        (self.limit).unwrap_or(if target.pointer_bits() == 64 { 512 } else { 64 })
     }
 }
 

@@ -20,10 +20,14 @@ pub struct Merge {
     gain: f32,
 }
 
-pub fn choose_merges(survey: &Survey, uses: &Uses) -> Vec<Merge> {
+pub fn choose_merges(
+    survey: &Survey,
+    uses: &Uses,
+    may_join: impl Fn(usize) -> bool + Sync,
+) -> Vec<Merge> {
     let classes = find::twins(survey.module, &survey.views).into_par_iter();
     let classes = classes.flat_map_iter(|mut class| {
-        class.retain(|&member| !survey.thunk_is_too_slow(uses, member));
+        class.retain(|&member| may_join(member) && !survey.thunk_is_too_slow(uses, member));
         with_like_frames(survey, class)
     });
     let merges = classes.flat_map_iter(|class| {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::{CallGraph, Edge, Place, Use};
-use crate::ir::{Function, Inst, InstId, Kind, Module};
+use crate::ir::{Function, Inst, Kind, Module};
 
 /// The functions whose frames are kept. It is read before anything is shared.
 pub struct Frames {
@@ -28,7 +28,7 @@ impl Frames {
     pub fn of(module: &Module, is_exact: bool) -> Self {
         // A jump to an unknown function may lead anywhere, so it counts as one to the jumper itself.
         let jumps = |(index, function): (usize, &Function)| {
-            let last = real_calls(function).filter(|&(_, is_last)| is_last);
+            let last = function.real_calls().filter(|&(_, is_last)| is_last);
             let jump = |(call, _)| Edge {
                 to: callee(module, call).unwrap_or(index),
                 how: Use::Jump,
@@ -59,12 +59,16 @@ impl Frames {
         self.is_exact && !self.is_kept[function]
     }
 
+    /// Whether its calls of shared code stay calls, where that code makes any.
+    pub fn keeps(&self, function: usize) -> bool {
+        self.is_kept.get(function).copied().unwrap_or(self.is_exact)
+    }
+
     /// Marks with `notail` each call to shared code whose caller must keep its frame.
     pub fn keep(&self, module: &mut Module) {
         let (mut known, mut marked) = (FxHashMap::default(), Vec::new());
         let is_shared = |index: usize| index >= self.is_kept.len();
-        let is_kept = |&index: &usize| self.is_kept.get(index).copied().unwrap_or(self.is_exact);
-        for index in (0..module.functions.len()).filter(is_kept) {
+        for index in (0..module.functions.len()).filter(|&index| self.keeps(index)) {
             let function = &module.functions[index];
             for id in function
                 .inst_ids()
@@ -110,12 +114,12 @@ impl Frames {
             return calls;
         }
         known.insert(shared, Calls::OnlyJumps);
-        let each = real_calls(&module.functions[shared]).map(|(inner, is_last)| {
-            match self.calls(module, inner, known) {
+        let each = module.functions[shared]
+            .real_calls()
+            .map(|(inner, is_last)| match self.calls(module, inner, known) {
                 Calls::OnlyJumps if !is_last => Calls::Ordinary,
                 calls => calls,
-            }
-        });
+            });
         let most = each.max().unwrap_or(Calls::None);
         known.insert(shared, most);
         most
@@ -124,35 +128,4 @@ impl Frames {
 
 fn callee(module: &Module, call: &Inst) -> Option<usize> {
     module.index_of(call.callee()?)
-}
-
-/// Each call that is no intrinsic, and whether it may become a jump.
-fn real_calls(function: &Function) -> impl Iterator<Item = (&Inst, bool)> {
-    function.block_ids().flat_map(move |block| {
-        let insts = &function[block].insts;
-        let calls = insts
-            .iter()
-            .enumerate()
-            .filter(|&(_, &id)| function[id].call.is_some() && function[id].intrinsic().is_none());
-        calls.map(|(place, &id)| {
-            let is_last =
-                function[id].kind == Kind::Call && only_returns(function, &insts[place + 1..]);
-            (&function[id], is_last)
-        })
-    })
-}
-
-/// Whether nothing is left to do but to return, here or one block on.
-fn only_returns(function: &Function, rest: &[InstId]) -> bool {
-    let first_deed = |ids: &[InstId]| {
-        ids.iter().map(|&id| &function[id]).find(|inst| {
-            !matches!(inst.kind, Kind::Phi | Kind::Value | Kind::Cast)
-                && inst.lifetime_marker().is_none()
-        })
-    };
-    let next = first_deed(rest).and_then(|next| match next.blocks[..] {
-        [only] => first_deed(&function[only].insts),
-        _ => Some(next),
-    });
-    next.is_some_and(|next| next.kind == Kind::Ret)
 }

@@ -14,7 +14,7 @@ mod walk;
 use std::collections::BTreeSet;
 
 pub(crate) use depth::{Depth, Depths};
-pub(crate) use program::{Call, Function, Stacks};
+pub(crate) use program::{Call, Function, Stacks, plain_symbol};
 
 use super::{Allowance, Difference, Kind};
 use crate::image::Image;
@@ -33,6 +33,45 @@ pub(crate) fn report(stock: &Image, ours: &Image, target: Target) -> StackReport
     let stock = Stacks::of(stock, target);
     let ours = Stacks::beside(ours, target, Some(&stock));
     Comparison::new(&stock, &ours).report()
+}
+
+/// A chain of calls, or a turn of a recursion, that takes too much.
+pub(crate) struct Excess {
+    /// How many bytes too many.
+    pub(crate) bytes: u64,
+    /// Those on it, in our image.
+    pub(crate) functions: BTreeSet<usize>,
+    /// A turn has none.
+    chain: Option<(usize, bool, Reach)>,
+}
+
+impl Excess {
+    /// Whether both are from one entry point and of one kind, or of one recursion.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.chain == other.chain
+            && (self.chain.is_some() || !self.functions.is_disjoint(&other.functions))
+    }
+}
+
+/// What the check would find, for a stage that plans ahead.
+pub(crate) fn excesses(stock: &Stacks, ours: &Stacks, target: Target, limit: u64) -> Vec<Excess> {
+    let comparison = Comparison::new(stock, ours);
+    let chains = comparison
+        .chains()
+        .into_iter()
+        .filter(|it| it.growth() > limit);
+    let chains = chains.map(|chain| Excess {
+        bytes: chain.growth() - limit,
+        functions: comparison.functions_on(&chain, 1),
+        chain: Some((chain.entry[0], chain.with_panics, chain.reach)),
+    });
+    let turns = recursion::grown(stock, ours, target).into_iter();
+    let turns = turns.map(|turn| Excess {
+        bytes: turn.after - turn.before,
+        functions: turn.members.into_iter().collect(),
+        chain: None,
+    });
+    chains.chain(turns).collect()
 }
 
 struct Comparison<'s> {
@@ -107,12 +146,7 @@ impl<'s> Comparison<'s> {
                 ),
             });
         }
-        let tenths = if allowance.target.is_firmware() {
-            10
-        } else {
-            11
-        };
-        for turn in recursion::grown(self.stock, self.ours, tenths) {
+        for turn in recursion::grown(self.stock, self.ours, allowance.target) {
             let (name, before, after) = (self.name(turn.members[0]), turn.before, turn.after);
             let known = turn.members.iter().map(|&it| &self.ours.functions[it]);
             let known =

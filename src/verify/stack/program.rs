@@ -8,6 +8,7 @@ use super::depth::{self, Depths};
 use super::layout::Layout;
 use super::walk;
 use crate::image::Image;
+use crate::names::{is_shared, without_suffixes};
 use crate::target::Target;
 
 /// What an image's machine code does to the stack.
@@ -28,7 +29,7 @@ pub(crate) struct Function {
     /// The bytes that it has on the stack at each call of an unknown function.
     pub(crate) pointer_calls: Vec<u64>,
     /// The same for calls of its parameters, which count only where the caller is unknown.
-    pub(super) parameter_calls: Vec<u64>,
+    pub(crate) parameter_calls: Vec<u64>,
     /// The functions whose addresses it hands on, or that lie in data that it names.
     pub(crate) takes: Vec<usize>,
     /// It is exported, its address is taken, or nothing calls it.
@@ -36,7 +37,7 @@ pub(crate) struct Function {
     /// All that it does is to panic.
     pub(crate) is_panic: bool,
     /// It lies in a table, and calls what lies at the same offset of a table, as a method of a tree does.
-    pub(super) calls_own_slot: bool,
+    pub(crate) calls_own_slot: bool,
     /// Equal for the functions of one recursion.
     pub(crate) recursion: Option<usize>,
     /// It may call itself through a pointer.
@@ -125,7 +126,7 @@ impl Stacks {
     }
 
     /// Works out the depths and the recursions.
-    pub(super) fn new(mut functions: Vec<Function>) -> Self {
+    pub(crate) fn new(mut functions: Vec<Function>) -> Self {
         depth::fill(&mut functions);
         let mut by_symbol = FxHashMap::default();
         for (index, function) in functions.iter().enumerate() {
@@ -164,11 +165,11 @@ impl Stacks {
     }
 }
 
-/// Without `.llvm.123`, and without the `.1` of a second copy.
+/// The name by which the two images are matched. Shared code keeps its number.
 pub(crate) fn plain_symbol(symbol: &str) -> &str {
-    let symbol = symbol.split(".llvm.").next().unwrap_or(symbol);
-    match symbol.rsplit_once('.') {
-        Some((stem, number)) if !stem.ends_with(".shared") && number.parse::<u32>().is_ok() => stem,
-        _ => symbol,
+    if is_shared(symbol) {
+        symbol
+    } else {
+        without_suffixes(symbol)
     }
 }

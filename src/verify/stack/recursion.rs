@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::depth::{calm_calls, graph};
 use super::{Function, Stacks};
 use crate::names::{SHARED, formats, is_shared, plain_path};
+use crate::target::Target;
 
 /// A recursion that takes more than in the stock image.
 pub(super) struct Turn {
@@ -20,8 +21,8 @@ pub(super) struct Turn {
 /// The least and the most bytes that stay on the stack between two anchors.
 type Pieces = BTreeMap<(usize, usize), (u64, u64)>;
 
-/// A turn may take `tenths` of what it takes in `stock`.
-pub(super) fn grown(stock: &Stacks, ours: &Stacks, tenths: u64) -> Vec<Turn> {
+pub(super) fn grown(stock: &Stacks, ours: &Stacks, target: Target) -> Vec<Turn> {
+    let tenths = if target.is_firmware() { 10 } else { 11 };
     let mut recursions: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, function) in ours.functions.iter().enumerate() {
         if let Some(number) = function.recursion {
