@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::depth::{self, Depths};
 use super::layout::Layout;
-use super::walk;
+use super::walk::{self, Findings};
 use crate::image::Image;
 use crate::names::{is_shared, without_suffixes};
 use crate::target::Target;
@@ -64,10 +64,12 @@ impl Stacks {
         let Some(layout) = Layout::of(image, target.arch) else {
             return Self::default();
         };
-        let is_only_called = |function: usize| {
+        let is_only_called = |function: usize, user: &Findings| {
             let mut symbols = layout.bodies[function].symbols.iter();
-            stock
-                .is_some_and(|stock| !symbols.any(|it| stock.get(it).is_some_and(|it| it.is_entry)))
+            stock.is_some_and(|stock| match symbols.find_map(|it| stock.get(it)) {
+                Some(old) => !old.is_entry,
+                None => !user.handed_on.contains(&function),
+            })
         };
         let mut slots: BTreeMap<usize, BTreeSet<i64>> = BTreeMap::new();
         for (function, offset) in layout.named_by_data() {
@@ -81,7 +83,7 @@ impl Stacks {
                 .filter_map(|&it| layout.starting_at(it)),
         );
         let mut functions = Vec::new();
-        for (index, mut found) in walk::all(&layout).into_iter().enumerate() {
+        for (index, mut found) in walk::all(&layout, stock).into_iter().enumerate() {
             let mut takes = BTreeSet::new();
             for &part in found.fragments.iter().chain([&index]) {
                 let range = layout.bodies[part].range.clone();
@@ -89,7 +91,10 @@ impl Stacks {
                 let named = layout.named_in(range);
                 for callee in named.filter(|it| !found.called_by_address.contains(it)) {
                     // The walk sees one of the addresses that a call chooses from.
-                    match found.held_by_address.filter(|_| is_only_called(callee)) {
+                    match found
+                        .held_by_address
+                        .filter(|_| is_only_called(callee, &found))
+                    {
                         Some(held) => found.calls.push(Call { callee, held }),
                         None => _ = takes.insert(callee),
                     }

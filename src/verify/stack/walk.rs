@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Call;
 use super::decode::{Destination, Effect, Register};
 use super::layout::Layout;
 use super::values::{Parameter, State, Value};
-use crate::names::is_on_way_to_panic;
+use super::{Call, Stacks};
+use crate::names::{is_on_way_to_panic, is_shared};
 
 /// What one function's code shows.
 #[derive(Default)]
@@ -30,13 +30,15 @@ pub(super) struct Findings {
     /// The fragments that run as a part of it.
     pub(super) fragments: BTreeSet<usize>,
     returns: bool,
-    /// It may end in a loop, or in a function that neither returns nor panics.
+    /// It branches backwards, perhaps for ever.
+    may_loop: bool,
+    /// It may end in a function that neither returns nor panics.
     may_stay: bool,
     pub(super) is_panic: bool,
 }
 
-/// By [body](Layout::bodies).
-pub(super) fn all(layout: &Layout<'_>) -> Vec<Findings> {
+/// By [body](Layout::bodies). `stock` tells the symbols that are known to panic.
+pub(super) fn all(layout: &Layout<'_>, stock: Option<&Stacks>) -> Vec<Findings> {
     let count = layout.bodies.len();
     let mut done: Vec<Option<Findings>> = std::iter::repeat_with(|| None).take(count).collect();
     let mut is_begun = vec![false; count];
@@ -53,7 +55,7 @@ pub(super) fn all(layout: &Layout<'_>) -> Vec<Findings> {
             if next.is_none() {
                 let walk = walks.pop().expect("it has just run");
                 let function = walk.function;
-                done[function] = Some(walk.finish());
+                done[function] = Some(walk.finish(stock));
             }
         }
     }
@@ -133,7 +135,7 @@ impl<'l> Walk<'l> {
         Ok(())
     }
 
-    fn finish(mut self) -> Findings {
+    fn finish(mut self, stock: Option<&Stacks>) -> Findings {
         for (index, (_, state, value)) in std::mem::take(&mut self.open_jumps).iter().enumerate() {
             if state.depth() <= 0 && !(value.may_be_case() && self.switches.contains(&index)) {
                 self.call_value(*value, 0);
@@ -142,8 +144,15 @@ impl<'l> Walk<'l> {
         }
         let symbols = &self.layout.bodies[self.function].symbols;
         let found = &mut self.found;
+        let is_known = |it: &&str| {
+            is_shared(it)
+                || stock
+                    .and_then(|all| all.get(it))
+                    .is_some_and(|it| it.is_panic)
+        };
+        let ends = !found.may_stay && (!found.may_loop || symbols.iter().any(is_known));
         found.is_panic = symbols.iter().any(|it| is_on_way_to_panic(it))
-            || !found.returns && self.panics && !found.may_stay;
+            || !found.returns && self.panics && ends;
         self.found
     }
 
@@ -212,7 +221,7 @@ impl<'l> Walk<'l> {
                 },
                 Effect::Jump(destination) => goes_on = self.jump(cursor, at, destination),
                 Effect::Branch(target) => {
-                    self.found.may_stay |= target <= at && !body.is_fragment;
+                    self.found.may_loop |= target <= at && !body.is_fragment;
                     let mut taken = cursor.clone();
                     taken.at = target;
                     self.pending.push(taken);
@@ -257,7 +266,7 @@ impl<'l> Walk<'l> {
         let register = match destination {
             Destination::At(target) => {
                 let own = &self.layout.bodies[self.function].range;
-                self.found.may_stay |= own.contains(&from) && (own.start..=from).contains(&target);
+                self.found.may_loop |= own.contains(&from) && (own.start..=from).contains(&target);
                 cursor.at = target;
                 return true;
             }
@@ -266,12 +275,13 @@ impl<'l> Walk<'l> {
         let value = cursor.state.get(register);
         match self.function_in(&cursor.state, register) {
             Some(callee) => {
-                self.note_address(callee, cursor.state.held());
                 if cursor.state.is_on_new_stack() && !self.is_in_fragment(from) {
+                    self.found.called_by_address.insert(callee);
                     self.found.handed_on.insert(callee);
                     self.found.may_stay = true;
                     return false;
                 }
+                self.note_address(callee, cursor.state.held());
                 cursor.at = self.layout.bodies[callee].range.start;
                 true
             }
