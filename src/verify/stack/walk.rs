@@ -88,6 +88,8 @@ struct Walk<'l> {
     /// All before this address has been visited.
     swept: u64,
     switches: FxHashSet<usize>,
+    /// Only landing pads are left, and what follows a call that does not return.
+    is_past_returns: bool,
     panics: bool,
     found: Findings,
 }
@@ -110,6 +112,7 @@ impl<'l> Walk<'l> {
             at_call: None,
             swept: at,
             switches: FxHashSet::default(),
+            is_past_returns: false,
             panics: false,
             found: Findings::default(),
         }
@@ -179,6 +182,7 @@ impl<'l> Walk<'l> {
                 (value.may_be_case(), *from < at, state.depth(), *from)
             });
             self.switches.extend(nearest.map(|it| it.0));
+            self.is_past_returns |= nearest.is_none();
             let state = nearest.map(|it| &it.1.1).or(self.at_call.as_ref())?.clone();
             let back = None;
             return Some(Cursor { at, back, state });
@@ -249,7 +253,7 @@ impl<'l> Walk<'l> {
     /// Returns from a fragment, or from the function.
     fn leave(&mut self, cursor: &mut Cursor) -> bool {
         let Some(back) = cursor.back.take() else {
-            self.found.returns = true;
+            self.found.returns |= !self.is_past_returns;
             return false;
         };
         cursor.state.push(-self.layout.machine.return_address);
