@@ -6,7 +6,9 @@ mod failure;
 mod firmware;
 mod hal;
 mod hosted;
+mod last_resort;
 mod linking;
+mod placement;
 #[path = "../support/mod.rs"]
 mod support;
 mod whole_program;

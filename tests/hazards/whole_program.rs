@@ -46,19 +46,25 @@ fn a_function_that_a_script_picks_stays_in_its_section() {
 }
 
 #[test]
-fn a_rule_that_picks_a_crates_file_gets_a_warning_and_works_once_the_crate_is_native() {
-    let script = "SECTIONS { .ram : { *libapp*.rlib:*(.text .text.*) } }";
-    let project = project("by-file", ERASE, "app::erase(p)", script);
-    let stock = section_size(&project.stock(BUILD).executable(), ".ram");
-    assert_ne!(stock, 0);
-    (project.outline(BUILD).succeeds()).says("pattern `*libapp*.rlib:*` no longer picks `libapp-");
-
-    project.write("outline.toml", "native-crates = ['app']");
-    project.outline(BUILD).succeeds().never_says("warning");
-    assert_eq!(
-        section_size(&project.outline(BUILD).executable(), ".ram"),
-        stock
-    );
+fn a_crate_that_a_script_picks_by_file_stays_native() {
+    let library =
+        format!("{ERASE} pub fn greeting() -> &'static str {{ core::hint::black_box(\"hello\") }}");
+    let caller = "app::erase(p); core::hint::black_box(app::greeting());";
+    for rule in [
+        "*libapp*.rlib:*(.text .text.*)",
+        // No symbol shows where these lie.
+        "*libapp*.rlib:*(.rodata .rodata.*)",
+        // No probe has this name, so only the check of the image tells.
+        "*libapp*.rlib:*(.text.*erase*)",
+        "*/deps/app-*.rcgu.o(.text.caller)",
+    ] {
+        let script = format!("SECTIONS {{ .ram : {{ {rule} }} .text : {{ *(.text .text.*) }} }}");
+        let project = project("by-file", &library, caller, &script);
+        let stock = section_size(&project.stock(BUILD).executable(), ".ram");
+        let build = project.outline(BUILD).share_everything();
+        assert_eq!(section_size(&build.executable(), ".ram"), stock, "{rule}");
+        assert_ne!(stock, 0, "{rule}");
+    }
 }
 
 #[test]
