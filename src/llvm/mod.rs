@@ -29,6 +29,7 @@ mod target_options;
 #[cfg(test)]
 mod tests;
 mod value;
+mod wasm_exceptions;
 
 pub(crate) use assembly::AssemblyBlock;
 pub(crate) use context::Context;

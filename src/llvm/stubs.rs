@@ -137,6 +137,7 @@ stubs! { REQUIRED:
 // A library may be built without some targets, and LLVM 22 replaced the IR parser's entry point.
 stubs! { OPTIONAL:
     LLVMParseIRInContext LLVMParseIRInContext2
+    _ZN4llvm24CodeGenTargetMachineImpl11initAsmInfoEv
 
     LLVMInitializeX86Target LLVMInitializeX86TargetInfo LLVMInitializeX86TargetMC
     LLVMInitializeX86AsmPrinter LLVMInitializeX86AsmParser LLVMInitializeX86Disassembler

@@ -129,6 +129,9 @@ impl TargetSettings {
         if !self.target.is_wasm() {
             target_options::turn_on(&inner, wanted, || self.plain_machine())?;
         }
+        if self.has_wasm_exceptions() {
+            super::wasm_exceptions::turn_on(&inner);
+        }
         if !self.outlines {
             // SAFETY: the machine is live, and is ours alone.
             unsafe { LLVMSetTargetMachineMachineOutliner(inner.as_mut_ptr(), 0) };
@@ -137,6 +140,10 @@ impl TargetSettings {
             inner,
             settings: self.clone(),
         })
+    }
+
+    pub(super) fn has_wasm_exceptions(&self) -> bool {
+        self.target.is_wasm() && self.features.contains("+exception-handling")
     }
 
     fn plain_machine(&self) -> Result<TargetMachine> {

@@ -83,7 +83,10 @@ impl<'a> Link<'a> {
         // rustc leaves the stripping to the linker, and a static library meets none.
         profile.strip_debug_info &= !request.static_library;
         // A fault in the settings is told before any work.
-        profile.settings.machine()?;
+        if profile.settings.machine()?.drops_landing_pads()? {
+            let why = "this LLVM's C API cannot switch on WebAssembly's exception handling";
+            return Err(Error::NeedsStock(why.to_owned()));
+        }
         Ok(Self {
             request,
             command,

@@ -14,6 +14,7 @@ mod exclusion;
 mod exec;
 mod failures;
 mod freshness;
+mod linked_together;
 mod locations;
 mod machine;
 mod output;

@@ -104,6 +104,43 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
 }
 
 #[test]
+fn old_engines_repeated_sections_and_unwinding_are_served_as_in_stock() {
+    let library = r#"#![no_std] #![feature(lang_items)] #![allow(internal_features)]
+        #[lang = "eh_personality"] fn personality() {}
+        #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { core::arch::wasm32::unreachable() }
+        #[unsafe(link_section = "votes")] static _ONE: [u8; 1] = *b"y";
+        #[unsafe(link_section = "votes")] static _TWO: [u8; 1] = *b"y";
+        unsafe extern "C-unwind" { safe fn fail(value: i32); }
+        unsafe extern "C" { safe fn unlock(); }
+        struct Lock;
+        impl Drop for Lock { fn drop(&mut self) { unlock() } }
+        #[unsafe(no_mangle)] extern "C-unwind" fn run(a: i32, b: i32) {
+            let _lock = Lock;
+            fail(i32::from((a / b) as i16));
+        }"#;
+    let script = "{ const wasm = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+        const env = { fail(value) { throw value }, unlock() { console.log('unlocked') } };
+        try { new WebAssembly.Instance(wasm, { env }).exports.run(131070, 2) } catch (value) { console.log(value) }
+        console.log(Buffer.from(WebAssembly.Module.customSections(wasm, 'votes')[0]).toString()); }";
+    let project = Project::new("wasm-flags")
+        .manifest("[lib]\ncrate-type = ['cdylib']")
+        .file("src/lib.rs", library)
+        .file("run.cjs", script);
+    // A newer instruction would fail the check against the stock module.
+    let flags = "-Ctarget-cpu=mvp -Ctarget-feature=+exception-handling -Cpanic=unwind";
+    project
+        .outline("build --target wasm32-unknown-unknown")
+        .share_everything()
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("RUSTFLAGS", flags)
+        .succeeds()
+        .never_says("stock build");
+    let node = project.call("node").arg("run.cjs");
+    let run = node.arg(format!("target/outline/{RELEASE}/app.wasm"));
+    assert_eq!(run.succeeds().stdout, "unlocked\n-1\nyy\n");
+}
+
+#[test]
 fn wasm_bindgen_reads_its_descriptions() {
     let project = Project::at("tests/programs/web");
     let build = project.outline("build --locked -p library --target wasm32-unknown-unknown");
