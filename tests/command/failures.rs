@@ -82,6 +82,15 @@ fn a_crash_after_the_artifact_is_written_does_not_leave_it_fresh() {
 }
 
 #[test]
+fn after_a_crash_the_stock_image_is_the_last_resort() {
+    let project = troubled("survived", "rm trouble; kill -KILL $PPID; exit");
+    let run = project.outline("run --no-sharing");
+    (run.without_env("CARGO_OUTLINE_STRICT").succeeds())
+        .says("as a last resort: cargo-outline crashed or was killed in its `stock` phase")
+        .prints(GREETING);
+}
+
+#[test]
 fn ctrl_c_ends_the_build_and_cleans_up() {
     let project = troubled("ctrl-c", STALL);
     let temporary = project

@@ -10,7 +10,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, anyhow};
 use outline::{Bitcode, Error, Event, LinkRequest, Summary};
@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::notice::Notice;
-use crate::host;
 use crate::ui::progress::Progress;
+use crate::{host, subprocess};
 
 const JOB_FILE: &str = "outline-job.json";
 const BITCODE_FILE: &str = "outline-bitcode.json";
@@ -58,6 +58,8 @@ pub struct LinkOutcome {
     pub oversized: Option<Summary>,
     /// Why the link failed, in one message.
     pub failure: Option<String>,
+    /// The phase in which a link ended without a result.
+    last_phase: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,9 +71,11 @@ enum JournalEntry {
     Failed(String),
 }
 
-pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
-    let promised = journal.with_file_name(BITCODE_FILE);
-    let journal = File::options().append(true).create(true).open(journal)?;
+pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
+    let (mut job, path) = (started.job, started.journal);
+    let promised = path.with_file_name(BITCODE_FILE);
+    let journal = File::options().append(true).create(true).open(&path)?;
+    let is_first = journal.metadata()?.len() == 0;
     let record = |entry: JournalEntry| (&journal).write_all(&serde_json::to_vec(&entry)?);
     record(JournalEntry::Phase("start".to_owned()))?;
 
@@ -98,6 +102,15 @@ pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -
         job.request.bitcode = serde_json::from_reader(io::BufReader::new(file))
             .context("the crate's second compilation was cut short")?;
     }
+    // LLVM ends the process when it fails, so the stock image can only come from another.
+    if is_first && !job.request.options.strict {
+        let mut child = Command::new(path.with_file_name(job.linker_name()?));
+        child.args(&job.request.linker_args);
+        match survive(child, &path)? {
+            Ok(code) => return Ok(code),
+            Err(cause) => (job.request.bitcode, job.save_to) = (Bitcode::Unavailable(cause), None),
+        }
+    }
     // Saved first, because a link that crashes is the one most worth having.
     let saved = job
         .save_to
@@ -120,6 +133,23 @@ pub fn run(StartedLink { mut job, journal }: StartedLink, args: Vec<OsString>) -
             Err(anyhow!("{error}"))
         }
     }
+}
+
+/// Runs the link as `child`. Gives the cause if that ends before its `journal` has a result.
+fn survive(mut child: Command, journal: &Path) -> Result<Result<ExitCode, String>> {
+    let output = child.stdout(Stdio::inherit()).output();
+    let output = output.with_context(|| subprocess::cannot_start(&child))?;
+    let outcome = LinkOutcome::read(journal, output.status)?;
+    if let Some(phase) = outcome.last_phase {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Ok(Err(format!(
+            "{}\n{}",
+            crash_message(&phase),
+            said.trim_end()
+        )));
+    }
+    io::stderr().write_all(&output.stderr)?;
+    subprocess::exit_like(output.status).map(Ok)
 }
 
 pub(super) fn as_text(args: Vec<OsString>) -> Result<Vec<String>> {
@@ -179,8 +209,19 @@ impl LinkerStandIn {
 
     /// Reads the journal, once the compiler has ended with `status`.
     pub fn outcome(self, status: ExitStatus) -> Result<LinkOutcome> {
-        let journal = fs::read(self.folder.path().join(JOURNAL_FILE))?;
-        let mut outcome = LinkOutcome {
+        let mut outcome = LinkOutcome::read(&self.folder.path().join(JOURNAL_FILE), status)?;
+        if let Some(phase) = &outcome.last_phase {
+            outcome.failure = Some(crash_message(phase));
+        }
+        Ok(outcome)
+    }
+}
+
+impl LinkOutcome {
+    fn read(journal: &Path, status: ExitStatus) -> Result<Self> {
+        let journal = fs::read(journal)?;
+        let mut outcome = Self {
+            last_phase: None,
             status,
             warnings: Vec::new(),
             summary: None,
@@ -191,15 +232,16 @@ impl LinkerStandIn {
         let entries = serde_json::Deserializer::from_slice(&journal).into_iter();
         for entry in entries.map_while(Result::ok) {
             match entry {
-                // Stands unless a later entry tells how the link ended.
-                JournalEntry::Phase(phase) => outcome.failure = Some(crash_message(&phase)),
+                JournalEntry::Phase(phase) => outcome.last_phase = Some(phase),
                 JournalEntry::Warning(text) if outcome.warnings.contains(&text) => {}
                 JournalEntry::Warning(text) => outcome.warnings.push(text),
                 JournalEntry::Linked(summary) => {
-                    (outcome.summary, outcome.failure) = (Some(*summary), None)
+                    (outcome.summary, outcome.last_phase) = (Some(*summary), None)
                 }
                 JournalEntry::Oversized(summary) => outcome.oversized = Some(*summary),
-                JournalEntry::Failed(cause) => outcome.failure = Some(cause),
+                JournalEntry::Failed(cause) => {
+                    (outcome.failure, outcome.last_phase) = (Some(cause), None)
+                }
             }
         }
         Ok(outcome)
