@@ -26,14 +26,14 @@ const LIBRARY: Layers = &[
     ("stack", "verify ir llvm request analysis measure"),
     ("gather", "llvm request marks reference"),
     ("protect", "llvm request marks"),
-    ("optimise", "ir llvm request analysis marks measure stack"),
+    ("optimise", "reference ir llvm request analysis marks measure stack"),
     ("share", "ir llvm request analysis check marks measure stack"),
     ("asm", "llvm request analysis marks"),
     ("codegen", "ir llvm request measure optimise share asm"),
     ("emit", "image request gather"),
     ("stock", "image reference llvm request linker gather emit"),
     ("inspect", "image"),
-    ("pipeline", "image verify llvm request linker measure gather protect optimise share codegen emit stock"),
+    ("pipeline", "reference image verify llvm request linker measure gather protect optimise share codegen emit stock"),
 ];
 
 #[rustfmt::skip]

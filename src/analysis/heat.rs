@@ -8,16 +8,18 @@
 //! Cold code has no heat: only a panic, unwinding or an unlikely path reaches it. A panic's reach
 //! follows data too, such as a vtable that only its message uses. An unlikely path's follows only
 //! calls: a pointer that is made once, at start-up, may be called often afterwards. It ends at a
-//! loop that asks for speed: a cache's miss is unlikely, and may still do most of the work.
+//! loop that asks for speed: a cache's miss is unlikely, and may still do most of the work. A loop
+//! that runs before a panic begins is not cold either: `serve(); unreachable!()` does all the work.
 
 use smallvec::SmallVec;
 
+use super::pointers::{PointerCall, Pointers};
 use crate::graph::{CallGraph, ControlFlow, Edge, Node, Place};
 use crate::target::TimePrices;
 
 /// The instructions assumed in a function that cannot be seen.
 pub const UNSEEN: f32 = 30.0;
-/// Those assumed in the loop around a call through a pointer.
+/// Those assumed in the loop around a call that cannot be seen.
 const UNSEEN_LOOP: f32 = 1000.0;
 /// The heat of code that runs once.
 const TEPID: f32 = 1e-9;
@@ -26,8 +28,10 @@ const LEAST_CHANCE: f32 = 1e-4;
 /// How often a branch is taken, or a use is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pace {
-    /// Only on the way to a panic, or while unwinding.
+    /// Only in a panic, or while unwinding.
     Never,
+    /// Only on the way to a panic.
+    Doomed,
     Seldom,
     Often,
 }
@@ -65,6 +69,7 @@ pub struct Program<'a, F> {
     pub roots: Vec<usize>,
     /// The root that is known to run only once.
     pub main: Option<usize>,
+    pub pointers: Pointers,
     /// The most often that a use is made, for what it leads to.
     pub pace_of_use: F,
 }
@@ -174,6 +179,34 @@ impl<F: Fn(usize, &Edge) -> Pace> Program<'_, F> {
             false => 0.0,
         };
         let mut entries: Vec<f32> = self.graph.nodes().map(entry).collect();
+        let mut blocks = self.spread(entries.clone(), &order, &is_warm, &totals);
+        let heat_of =
+            |call: &PointerCall| blocks[call.caller].get(call.block).map_or(0.0, |it| *it);
+        let mut is_hotter = false;
+        for (callee, heat) in self.pointers.callees(self.graph, &totals, heat_of) {
+            // The callee's own instructions take the place of those that were assumed.
+            let heat = 1.0 / ((1.0 / heat - UNSEEN).max(1.0) + totals[callee]);
+            is_hotter |= heat > entries[callee];
+            entries[callee] = entries[callee].max(heat);
+        }
+        if is_hotter {
+            blocks = self.spread(entries, &order, &is_warm, &totals);
+        }
+        Heat {
+            is_warm,
+            blocks,
+            runs: self.runs,
+        }
+    }
+
+    /// The heat of each function's blocks, given what its unseen callers bring to its entry.
+    fn spread(
+        &self,
+        mut entries: Vec<f32>,
+        order: &[usize],
+        is_warm: &[bool],
+        totals: &[f32],
+    ) -> Vec<Vec<f32>> {
         let mut blocks = vec![Vec::new(); entries.len()];
         // Twice, for what recursion brings back to an earlier function.
         for again in [false, true] {
@@ -191,11 +224,7 @@ impl<F: Fn(usize, &Edge) -> Pace> Program<'_, F> {
                 blocks[node] = heat;
             }
         }
-        Heat {
-            is_warm,
-            blocks,
-            runs: self.runs,
-        }
+        blocks
     }
 
     /// Returns the instructions that one call of each function runs.
@@ -220,7 +249,16 @@ impl<F: Fn(usize, &Edge) -> Pace> Program<'_, F> {
     /// By node: whether it runs often, and whether more than the calls that are seen make it so.
     fn warmth(&self) -> (Vec<bool>, Vec<bool>) {
         let graph = self.graph;
-        let is_made = |user, edge: &Edge| self.pace(user, edge) > Pace::Never;
+        let loops =
+            |&node: &usize| (self.runs[node].as_ref()).is_some_and(|it| !it.loops.is_empty());
+        let leads_to_loop = graph.leading_to(graph.nodes().filter(loops), |user, edge| {
+            edge.is_call() && self.pace(user, edge) > Pace::Never
+        });
+        let is_last_work = |user, edge: &Edge| {
+            edge.is_call() && leads_to_loop[edge.to] && self.pace(user, edge) == Pace::Doomed
+        };
+        let is_made =
+            |user, edge: &Edge| self.pace(user, edge) > Pace::Doomed || is_last_work(user, edge);
         let is_reached = graph.reached_from(self.roots.iter().copied(), is_made);
         let mut has_unseen_callers = vec![false; is_reached.len()];
         self.roots
@@ -228,9 +266,10 @@ impl<F: Fn(usize, &Edge) -> Pace> Program<'_, F> {
             .for_each(|&root| has_unseen_callers[root] = true);
         for node in graph.nodes().filter(|&node| is_reached[node]) {
             has_unseen_callers[node] |= self.runs[node].as_ref().is_some_and(Run::is_busy);
-            for edge in graph.uses(node).iter().filter(|edge| !edge.is_call()) {
-                has_unseen_callers[edge.to] |=
-                    is_made(node, edge) && (self.pace_of_use)(node, edge) == Pace::Often;
+            for edge in graph.uses(node) {
+                has_unseen_callers[edge.to] |= (!edge.is_call() || is_last_work(node, edge))
+                    && is_made(node, edge)
+                    && (self.pace_of_use)(node, edge) == Pace::Often;
             }
         }
         let starts = graph.nodes().filter(|&node| has_unseen_callers[node]);
@@ -267,7 +306,7 @@ impl Heat {
 
     /// Whether its function gets to the block only on the way to a panic, or while unwinding.
     pub fn only_fails(&self, function: usize, block: impl Node) -> bool {
-        (self.runs[function].as_ref()).is_some_and(|run| run.paces[block.index()] == Pace::Never)
+        (self.runs[function].as_ref()).is_some_and(|run| run.paces[block.index()] <= Pace::Doomed)
     }
 
     /// Zero means cold.

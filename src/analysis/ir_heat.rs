@@ -1,11 +1,15 @@
 //! Reads from IR how each function runs, for the model of heat.
 
+use std::hash::BuildHasher;
+
 use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
 
 use super::heat::{Branch, Branches, Heat, Pace, Program, Run, UNSEEN};
+use super::pointers::{PointerCall, Pointers, Signature};
 use crate::graph::{CallGraph, Edge, Place};
-use crate::ir::{Block, BlockId, Cfg, Function, Inst, Kind, Module, has_word, text};
-use crate::names::starts_panic;
+use crate::ir::{Block, BlockId, Cfg, Function, Inst, Kind, Module, Text, has_word, text};
+use crate::names::{formats, is_on_way_to_panic};
 
 /// Knows which of a module's calls mark a path as cold.
 struct Chances<'m> {
@@ -42,7 +46,7 @@ impl Heat {
             let is_unseen = !function.has_body()
                 && function.has_attribute("noreturn")
                 && function.has_attribute("cold");
-            is_unseen || starts_panic(function.symbol())
+            is_unseen || is_on_way_to_panic(function.symbol())
         };
         let is_panic: Vec<bool> = module.functions.par_iter().map(is_panic).collect();
         // A function that panics on every path may do the program's work first.
@@ -61,10 +65,35 @@ impl Heat {
             runs: module.globals().into_par_iter().map(run).collect(),
             roots: module.globals().filter(is_root).collect(),
             main: module.index_of(text("@main")),
+            pointers: pointers(module),
             pace_of_use,
         };
         program.heat(module.target.costs().time)
     }
+}
+
+fn pointers(module: &Module) -> Pointers {
+    fn signature(result: Text, parameters: impl Iterator<Item = Text>) -> Signature {
+        FxBuildHasher.hash_one((result, Vec::from_iter(parameters)))
+    }
+    let mut pointers = Pointers::default();
+    for (caller, function) in module.functions.iter().enumerate() {
+        let header = &function.header;
+        let parameters = header.params.iter().map(|param| param.ty);
+        (pointers.signatures).push(signature(header.result.ty, parameters));
+        for block in function.block_ids() {
+            let insts = function[block].insts.iter().map(|&id| &function[id]);
+            let calls = insts.filter(|inst| {
+                inst.call.is_some() && inst.callee().is_none() && !formats(function.symbol())
+            });
+            pointers.calls.extend(calls.map(|call| PointerCall {
+                caller,
+                block: block.index(),
+                signature: signature(call.ty, call.arguments().iter().map(|it| it.ty)),
+            }));
+        }
+    }
+    pointers
 }
 
 impl<'m> Chances<'m> {
@@ -123,7 +152,7 @@ impl<'m> Chances<'m> {
             let pace = match last.kind {
                 Kind::Invoke if edge == 0 => Pace::Often,
                 Kind::Invoke => Pace::Never,
-                _ if fate(next) == Fate::Fails && best < Fate::Fails => Pace::Never,
+                _ if fate(next) == Fate::Fails && best < Fate::Fails => Pace::Doomed,
                 _ if fate(next) == Fate::Cold && best < Fate::Cold => Pace::Seldom,
                 _ if weight.is_some_and(|weight| weight * 1000 <= heaviest) => Pace::Seldom,
                 _ => Pace::Often,

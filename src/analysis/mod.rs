@@ -3,6 +3,7 @@
 mod cost;
 pub mod heat;
 mod ir_heat;
+pub mod pointers;
 mod protection;
 #[cfg(test)]
 mod tests;

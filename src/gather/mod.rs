@@ -7,6 +7,7 @@ mod contexts;
 mod inputs;
 mod merge;
 pub(crate) mod natives;
+mod opt_levels;
 mod redirects;
 mod roots;
 mod statics;
@@ -19,7 +20,7 @@ use roots::Roots;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
-use crate::llvm::{Context, LazyModule, Linkage, Module, OptLevel};
+use crate::llvm::{Context, LazyModule, Linkage, Module};
 use crate::names::without_suffixes;
 use crate::request::{Link, Reporter};
 use crate::target::Target;
@@ -48,6 +49,7 @@ pub(crate) fn gather<'a>(
     let mut crates = FxHashMap::default();
     let (mut common, mut last_crate) = (common::Common::default(), None);
     let mut contexts = contexts::Contexts::default();
+    let mut size_marks = opt_levels::SizeMarks::default();
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
@@ -62,7 +64,7 @@ pub(crate) fn gather<'a>(
         let is_standard = part.is_standard;
         // The program's own objects include `main` and the allocator shim, which rustc leaves bare.
         if is_standard || file.kind == FileKind::Single {
-            ask_for_size(&module, link.opt_level());
+            size_marks.give(&module, link.opt_level());
         }
         if !link.profile.has_lto && !is_standard {
             statics::make_opaque(&module);
@@ -110,6 +112,7 @@ pub(crate) fn gather<'a>(
     module.run_passes("globaldce", &machine)?;
     let tied = contexts.keep_frames(&module).into_iter();
     let tied_to_frames = tied.map(|it| it.name().into()).collect();
+    size_marks.spare_fast_code(&module, &opt_levels::named_by_fast_crates(inputs, link));
     let mut native = assemblies.place(&mut module, &link.reference, &machine);
     if !wanted_natively.is_empty() {
         native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
@@ -136,23 +139,6 @@ fn check_target(
         "it is bitcode for `{}` (data layout `{}`), but the program is for `{}` (`{}`)",
         found.triple, found.data_layout, expected.triple, expected.data_layout
     ))
-}
-
-/// Marks the functions as rustc would have, had it compiled them at this level.
-fn ask_for_size(module: &LazyModule<'_>, level: OptLevel) {
-    let attributes: &[&str] = match level {
-        OptLevel::Os => &["optsize"],
-        OptLevel::Oz => &["optsize", "minsize"],
-        _ => return,
-    };
-    let functions = module
-        .globals()
-        .filter(|global| global.is_function() && global.is_definition());
-    for function in functions.filter(|function| !function.has_attribute("optnone")) {
-        attributes
-            .iter()
-            .for_each(|attribute| function.add_attribute(attribute));
-    }
 }
 
 /// A script may pick a static by its name, and no pass may then split, fold or rename it.

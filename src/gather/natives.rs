@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Inputs;
+use super::{Inputs, opt_levels};
 use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule};
 use crate::names::without_suffixes;
@@ -24,7 +24,9 @@ pub(crate) fn keep(
         // With LTO, the stock link's object holds the whole program.
         let has_code = file.object(part).is_some() || !link.profile.has_lto;
         let is_picked = picked.contains(&krate);
-        if !has_code || part.is_standard && !is_picked && link.restraints.native_symbols.is_empty()
+        let of_level = opt_levels::reason_to_stay_native(file, part, link);
+        let is_ordinary = !is_picked && of_level.is_none();
+        if !has_code || part.is_standard && is_ordinary && link.restraints.native_symbols.is_empty()
         {
             continue;
         }
@@ -48,7 +50,7 @@ pub(crate) fn keep(
                 rival.name()
             ))
         } else {
-            reason(&module, link)
+            of_level.or_else(|| reason(&module, link))
         };
         reasons.extend(reason.map(|reason| (krate.clone(), reason)));
         let defined = module.globals().filter(|it| it.is_definition());

@@ -84,21 +84,21 @@ impl<N: Node> ControlFlow<N> {
                 < self.dominated[above.index()]
     }
 
-    /// The header and the nodes of each natural loop.
+    /// The header and the nodes of each loop. One with several entries has the first as its header.
     pub fn loops(&self) -> impl Iterator<Item = (N, Vec<N>)> {
         let mut seen_by = vec![None; self.rank.len()];
         self.order.iter().filter_map(move |&header| {
             let latches = self.predecessors[header.index()].iter().copied();
-            let mut pending: Vec<_> = latches
-                .filter(|&latch| self.dominates(header, latch))
-                .collect();
+            let is_behind = |node: N| self.rank[node.index()] >= self.rank[header.index()];
+            let mut pending: Vec<_> = latches.filter(|&latch| is_behind(latch)).collect();
             let mut nodes = Vec::new();
             while let Some(node) = pending.pop() {
                 if self.is_reachable(node) && seen_by[node.index()].replace(header) != Some(header)
                 {
                     nodes.push(node);
                     if node != header {
-                        pending.extend(&self.predecessors[node.index()]);
+                        let before = self.predecessors[node.index()].iter();
+                        pending.extend(before.filter(|&&it| is_behind(it)));
                     }
                 }
             }
@@ -106,7 +106,7 @@ impl<N: Node> ControlFlow<N> {
         })
     }
 
-    /// How many natural loops hold each node.
+    /// How many loops hold each node.
     pub fn loop_depths(&self) -> Vec<u8> {
         let mut depth = vec![0u8; self.rank.len()];
         for node in self.loops().flat_map(|(_, nodes)| nodes) {

@@ -6,8 +6,9 @@ use inkwell::llvm_sys::LLVMCallConv::{
 };
 use inkwell::llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
 use inkwell::llvm_sys::core::{
-    LLVMGetAlignment, LLVMGetFunctionCallConv, LLVMGetInstructionCallConv, LLVMGetUnnamedAddress,
-    LLVMHasPrefixData, LLVMHasPrologueData,
+    LLVMGetAlignment, LLVMGetCalledFunctionType, LLVMGetFunctionCallConv,
+    LLVMGetInstructionCallConv, LLVMGetUnnamedAddress, LLVMGlobalGetValueType, LLVMHasPrefixData,
+    LLVMHasPrologueData,
 };
 use rustc_hash::FxHashMap;
 
@@ -63,6 +64,19 @@ impl Global<'_> {
                 && LLVMHasPrefixData(self.raw) == 0
                 && LLVMHasPrologueData(self.raw) == 0
         }
+    }
+
+    /// A number that only functions of this one's type have, within its context.
+    pub(crate) fn signature(self) -> u64 {
+        // SAFETY: the global is live.
+        unsafe { LLVMGlobalGetValueType(self.raw) }.addr() as u64
+    }
+
+    /// The [signature](Self::signature) of each call that a function makes through a pointer.
+    pub(crate) fn signatures_of_pointer_calls(self) -> impl Iterator<Item = u64> {
+        let calls = self.calls().filter(|call| call.is_indirect_call());
+        // SAFETY: each is a call.
+        calls.map(|call| unsafe { LLVMGetCalledFunctionType(call.raw) }.addr() as u64)
     }
 
     /// Whether a function's address has no meaning anywhere.

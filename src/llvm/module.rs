@@ -50,10 +50,14 @@ impl<'a> Module<'a> {
         if unsafe { LLVMGetNamedMetadata(self.raw, UNITS.as_ptr().cast(), UNITS.len()) }.is_null() {
             return self.print();
         }
-        // SAFETY: the module is live, and its copy is ours alone.
-        let mut copy = unsafe { Self::new(self.context, LLVMCloneModule(self.raw)) };
+        let mut copy = self.copy();
         copy.strip_debug_info();
         copy.print()
+    }
+
+    pub(crate) fn copy(&self) -> Self {
+        // SAFETY: the module is live, and its copy is ours alone.
+        unsafe { Self::new(self.context, LLVMCloneModule(self.raw)) }
     }
 
     /// Fails on broken IR or broken debug info.

@@ -54,6 +54,10 @@ impl<'m> Global<'m> {
         (self.blocks().flatten()).filter(|inst| inst.operation() == Some(Operation::Call))
     }
 
+    pub(crate) fn has_stack_slots(self) -> bool {
+        (self.blocks().flatten()).any(Value::is_stack_slot)
+    }
+
     /// Whether a function holds inline assembly.
     pub(crate) fn has_assembly(self) -> bool {
         self.assembly_blocks().next().is_some()

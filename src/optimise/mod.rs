@@ -11,8 +11,10 @@ mod equal_functions;
 mod field_addresses;
 mod frame_pointers;
 mod frame_tables;
+mod held;
 mod inline;
 mod landing_pads;
+mod link_time;
 mod literal_pools;
 mod llvm_pipelines;
 mod panic_locations;
@@ -36,7 +38,7 @@ const BEFORE_SHARING: &[Pass] = &[
     frame_tables::PASS,
     equal_functions::PASS,
     cold_paths::PASS,
-    llvm_pipelines::LINK_TIME,
+    link_time::PASS,
     assembly::ENTRY_REGISTERS,
     // These two change what a function costs, so they come before the trials.
     save_restore::PASS,

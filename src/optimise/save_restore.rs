@@ -35,7 +35,8 @@ const REGISTERS: [&str; 13] = [
 
 /// Returns whether the program now needs [`routines`]. LLVM itself leaves interrupt handlers out.
 pub(crate) fn enable(module: &Module<'_>, target: &TargetSettings) -> bool {
-    let functions: Vec<_> = ordinary_functions(module).collect();
+    let functions = ordinary_functions(module).filter(|it| it.has_attribute("optsize"));
+    let functions: Vec<_> = functions.collect();
     let users = functions
         .iter()
         .filter(|&&function| real_calls(function) > 0);

@@ -5,6 +5,7 @@ mod library;
 mod mend;
 mod program;
 mod ship;
+mod stock_calls;
 #[cfg(test)]
 mod tests;
 

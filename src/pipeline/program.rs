@@ -1,7 +1,7 @@
 //! Builds a program, and builds it again until it is no worse than the stock build.
 
 use super::mend::{self, Setback};
-use super::{Job, attempt};
+use super::{Job, attempt, stock_calls};
 use crate::emit;
 use crate::error::{Error, Result};
 use crate::image::wasm;
@@ -16,6 +16,7 @@ impl Job<'_> {
         let stock = match self.reporter.phase("stock", learn) {
             Ok((stock, reference)) => {
                 link.reference = reference;
+                link.reference.calls = stock_calls::read(&link);
                 stock
             }
             Err(Error::Internal(why)) => {

@@ -1,9 +1,11 @@
 //! What the stock link has shown: which symbols are live, and where each lies.
 
+mod calls;
 mod places;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use calls::{StockCalls, StockFunction};
 pub(crate) use places::{Class, Places, Probe};
 
 use crate::image::{Image, Symbol, SymbolKind};
@@ -15,6 +17,7 @@ pub(crate) struct Reference {
     /// With its symbols and references.
     pub(crate) image: Image,
     pub(crate) places: Places,
+    pub(crate) calls: StockCalls,
     /// The defined symbols, by their names without suffixes.
     by_name: FxHashMap<String, Vec<usize>>,
     is_referred_to: Vec<bool>,

@@ -1,5 +1,6 @@
 //! The description of one link.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,10 @@ pub struct LinkRequest {
     /// Its arguments for the crate being linked, without the program. They decide how code is
     /// optimised and generated. `@file` is expanded.
     pub rustc_args: Vec<String>,
+    /// The opt-level of each library that has another than the crate being linked, by the
+    /// library's name and hash, as in `driver-0123456789abcdef`.
+    #[serde(default)]
+    pub other_opt_levels: BTreeMap<String, String>,
     /// The compiler's sysroot.
     pub sysroot: PathBuf,
     /// The compiler's LLVM.
@@ -92,6 +97,7 @@ impl LinkRequest {
             target: target.into(),
             rustc: rustc.into(),
             rustc_args: Vec::new(),
+            other_opt_levels: BTreeMap::new(),
             sysroot: sysroot.into(),
             llvm,
             options: Options::default(),

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::pointers::Signature;
 use crate::llvm::{Global, Linkage, Module};
 use crate::marks::{is_excluded, reads_entry};
 
@@ -33,6 +34,8 @@ bitflags::bitflags! {
 #[derive(Debug, Default)]
 pub(crate) struct Facts {
     functions: FxHashMap<String, Traits>,
+    /// Each function's own, and those that it calls through pointers.
+    signatures: FxHashMap<String, (Signature, Vec<Signature>)>,
 }
 
 /// Each of these changes which registers a function must save, or puts code before its own.
@@ -51,8 +54,13 @@ const SPECIAL_STRING_ATTRIBUTES: [&str; 8] = [
 impl Facts {
     pub(crate) fn new(module: &Module<'_>) -> Self {
         let functions = module.functions().map(|it| (it.name().into(), traits(it)));
+        let signatures = module.functions().map(|it| {
+            let called = it.signatures_of_pointer_calls().collect();
+            (it.name().into(), (it.signature(), called))
+        });
         Self {
             functions: functions.collect(),
+            signatures: signatures.collect(),
         }
     }
 
@@ -66,6 +74,12 @@ impl Facts {
         for word in crate::statements::words(text) {
             (self.functions.get_mut(word).into_iter()).for_each(|it| it.insert(Traits::NAMED));
         }
+    }
+
+    /// A function's own signature, and those that it calls through pointers.
+    pub fn signatures(&self, symbol: &str) -> (Signature, &[Signature]) {
+        let found = (self.signatures).get(super::quoted::reveal(symbol).trim_matches('"'));
+        found.map_or((0, &[]), |(own, called)| (*own, called))
     }
 
     /// `symbol` is spelled as in the assembly text.

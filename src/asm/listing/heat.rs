@@ -1,5 +1,6 @@
 //! Reads from machine code how each function runs, for the model of heat.
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -8,10 +9,14 @@ use super::facts::{Facts, Traits};
 use super::program::{Function, Line, Program};
 use super::references::References;
 use crate::analysis::heat::{self, Branch, Pace, Run, UNSEEN};
+use crate::analysis::pointers::{PointerCall, Pointers};
 use crate::asm::isa::Flow;
 use crate::graph::Edge;
-use crate::names::starts_panic;
+use crate::names::{formats, is_on_way_to_panic};
 use crate::target::TimePrices;
+
+/// More bytes than any site saves.
+const PRICELESS: f32 = 1e6;
 
 /// Sets `heat` on every step, and `is_warm` on every function.
 pub fn annotate(
@@ -26,7 +31,7 @@ pub fn annotate(
     let run_of = |node: usize| Some(run(program, functions.get(node)?, &blocks[node], facts));
     // Of a call, and of taking the address.
     let paces_of = |function: &Function| match facts.of(function.name) {
-        _ if starts_panic(function.name) => (Pace::Never, Pace::Never),
+        _ if is_on_way_to_panic(function.name) => (Pace::Never, Pace::Never),
         // It may be the main loop. If it is a panic, its caller's block says so.
         traits if traits.contains(Traits::COLD | Traits::NO_RETURN) => (Pace::Often, Pace::Never),
         traits if traits.contains(Traits::COLD) => (Pace::Seldom, Pace::Seldom),
@@ -38,6 +43,7 @@ pub fn annotate(
         runs: graph.nodes().into_par_iter().map(run_of).collect(),
         roots: references.roots.clone(),
         main: program.by_name.get("main").copied(),
+        pointers: pointers(program, blocks, facts),
         pace_of_use: |_, edge: &Edge| match paces.get(edge.to) {
             Some(&(call, _)) if edge.is_call() => call,
             Some(&(_, address)) => address,
@@ -45,16 +51,53 @@ pub fn annotate(
         },
     };
     let heat = read.heat(prices);
+    let is_small = |function: &Function| facts.of(function.name).contains(Traits::SMALL);
+    let any_is_small = program.functions.iter().any(is_small);
     for (index, function) in program.functions.iter_mut().enumerate() {
         function.is_warm = heat.is_warm(index);
+        // A crate that is built for speed stays so in a program that is built for size.
+        let asks_for_speed = any_is_small && !is_small(function);
         for (number, block) in blocks[index].all.iter().enumerate() {
             for line in &mut function.body[block.lines.clone()] {
                 if let Line::Code(step) = line {
-                    step.heat = prices.of_instruction(heat.at(index, number));
+                    step.heat = match heat.at(index, number) {
+                        heat if heat > 0.0 && asks_for_speed => PRICELESS,
+                        heat => prices.of_instruction(heat),
+                    };
                 }
             }
         }
     }
+}
+
+/// Any call through a register may be any of those that the function's IR makes through pointers.
+fn pointers(program: &Program, blocks: &[Blocks], facts: &Facts) -> Pointers {
+    let mut pointers = Pointers::default();
+    for (caller, function) in program.functions.iter().enumerate() {
+        let (own, called) = facts.signatures(function.name);
+        pointers.signatures.push(own);
+        if called.is_empty() || formats(function.name) {
+            continue;
+        }
+        let called: IndexSet<_> = called.iter().copied().collect();
+        let is_pointer_call = |line: &Line| {
+            matches!(line, Line::Code(step) if matches!(
+                program.instructions[step.id].flow,
+                Flow::Call(None) | Flow::TailCall(None) | Flow::Computed
+            ))
+        };
+        for (block, Block { lines, .. }) in blocks[caller].all.iter().enumerate() {
+            if function.body[lines.clone()].iter().any(is_pointer_call) {
+                let calls = called.iter().map(|&signature| PointerCall {
+                    caller,
+                    block,
+                    signature,
+                });
+                pointers.calls.extend(calls);
+            }
+        }
+    }
+    pointers
 }
 
 fn run(program: &Program, function: &Function, blocks: &Blocks, facts: &Facts) -> Run {
@@ -62,7 +105,7 @@ fn run(program: &Program, function: &Function, blocks: &Blocks, facts: &Facts) -
     let doomed = doomed(blocks, &flow.predecessors);
     let branches = |block: usize| {
         let pace = |next: usize| match doomed[next] && !doomed[block] {
-            true => Pace::Never,
+            true => Pace::Doomed,
             false => Pace::Often,
         };
         let successors = blocks[block].successors.iter();

@@ -205,6 +205,13 @@ fn the_goal_decides_how_hot_shared_code_may_be() {
     assert_eq!(sites(Goal::Speed, once()), 0);
     assert_ne!(sites(Goal::Speed, failing()), 0);
 
+    let mut mixed = Sample::pair(Isa::X86, &once()).goal(Goal::Size);
+    mixed = mixed.function("c", "retq");
+    mixed.ir = mixed
+        .ir
+        .replace("@c() unnamed_addr #0", "@c() unnamed_addr optsize");
+    assert_eq!(mixed.outcome().statistics.sites, 0);
+
     for (attributes, is_shared) in [("{ cold }", false), ("{ cold optsize }", true)] {
         let mut seldom = Sample::pair(Isa::X86, &in_loop()).goal(Goal::Speed);
         seldom.ir = seldom.ir.replace("{ nounwind }", attributes);

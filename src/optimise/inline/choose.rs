@@ -5,11 +5,14 @@
 //! other edges to its callee.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::program::Id;
 
 /// Choices change what dies with later ones, and settle after a few sweeps.
 const SWEEPS: usize = 3;
+/// The most items that [`Tally::bytes_behind`] counts.
+const MOST_DEATHS: usize = 64;
 
 /// A function or variable, as it is before any choice.
 pub struct Item<'a> {
@@ -90,17 +93,23 @@ impl<'a> Tally<'a> {
         margins
     }
 
-    /// The bytes that only those of this item's mentions keep alive which `counts` accepts.
-    pub fn bytes_behind(&mut self, id: Id, counts: impl Fn(Id) -> bool) -> f32 {
-        let mentions = self.items[id].mentions.iter().filter(|&&id| counts(id));
-        let before = self.bytes;
-        if !self.is_live(id) {
-            return 0.0;
+    /// The bytes that only those of this item's mentions keep alive which `counts` accepts, before
+    /// any choice. The search ends early, or a chain of calls would be walked from each of its links.
+    pub fn bytes_behind(&self, id: Id, counts: impl Fn(Id) -> bool) -> f32 {
+        let mentions = self.items[id].mentions.iter().copied();
+        let mut pending: Vec<Id> = mentions
+            .filter(|&it| self.is_live(id) && counts(it))
+            .collect();
+        let (mut lost, mut freed, mut deaths) = (FxHashMap::<Id, i32>::default(), 0.0, 0);
+        while let Some(id) = pending.pop().filter(|_| deaths < MOST_DEATHS) {
+            let lost = lost.entry(id).or_default();
+            *lost += 1;
+            if *lost == self.counts[id] {
+                (freed, deaths) = (freed + self.items[id].bytes, deaths + 1);
+                pending.extend(self.items[id].mentions);
+            }
         }
-        self.recount(mentions.clone().map(|&id| (id, -1)).collect());
-        let freed = before - self.bytes;
-        self.recount(mentions.map(|&id| (id, 1)).collect());
-        freed as f32
+        freed
     }
 
     pub fn edges_to(&self, callee: Id) -> usize {
@@ -142,10 +151,13 @@ impl<'a> Tally<'a> {
     }
 
     /// Applies changes to the counts, and follows what dies or comes back through them.
-    fn recount(&mut self, mut changes: Vec<(Id, i32)>) {
+    /// Gains go first: else all behind a mention that only moves would die and come back.
+    fn recount(&mut self, changes: Vec<(Id, i32)>) {
+        let (mut gains, mut losses): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|it| it.1 > 0);
         // Effects that were measured apart do not quite add up, so a cycle could flicker for ever.
         for _ in 0..self.items.len() * 64 {
-            let Some((id, by)) = changes.pop() else {
+            let Some((id, by)) = gains.pop().or_else(|| losses.pop()) else {
                 return;
             };
             let was_live = self.is_live(id);
@@ -166,7 +178,8 @@ impl<'a> Tally<'a> {
                     *net.entry(mentioned).or_default() += by * sign;
                 }
             }
-            changes.extend(net);
+            gains.extend(net.iter().filter(|it| *it.1 > 0).map(|(&id, &by)| (id, by)));
+            losses.extend(net.into_iter().filter(|it| it.1 < 0));
         }
     }
 }

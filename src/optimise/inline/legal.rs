@@ -3,10 +3,11 @@
 use super::program::{Edge, Program};
 use crate::analysis::is_plain;
 use crate::ir::{Function, Kind, has_word, words};
+use crate::target::Target;
 
-/// The most bytes of stack slots that one callee may add to its caller's frame. Once inlined, they
-/// stay reserved during the caller's other calls too.
-const SLOT_BYTES: u64 = 192;
+/// The most bytes of stack slots that one callee may add to its caller's frame on WebAssembly,
+/// where a trial does not tell a frame's size.
+const WASM_SLOT_BYTES: u64 = 192;
 
 /// String attributes in which a callee may differ from its caller.
 const HARMLESS: [&str; 7] = [
@@ -19,15 +20,16 @@ const HARMLESS: [&str; 7] = [
     "\"min-legal-vector-width\"",
 ];
 
-pub fn may_be_inlined(callee: &Function) -> bool {
+pub fn may_be_inlined(callee: &Function, target: Target) -> bool {
     let is_final = words(&callee.header.linkage).all(|word| !matches!(word, "weak" | "linkonce"));
     is_final
         && callee.has_body()
         && is_plain(callee)
+        && callee.has_attribute("optsize")
         && !callee.has_attribute("noinline")
         && !callee.has_attribute("noduplicate")
         && !callee.header.variadic
-        && slot_bytes(callee).is_some_and(|bytes| bytes <= SLOT_BYTES)
+        && slot_bytes(callee).is_some_and(|bytes| !target.is_wasm() || bytes <= WASM_SLOT_BYTES)
         // Assembly may depend on its frame, or define a label.
         && callee.live_insts().all(|inst| {
             inst.callee() != Some(callee.name)
@@ -46,6 +48,8 @@ pub fn may_inline(program: &Program, edge: &Edge) -> bool {
     };
     let personalities = caller.header.personality.zip(callee.header.personality);
     is_plain(caller)
+        && caller.has_attribute("optsize")
+        && !program.module.with_block_addresses.contains(&caller.name)
         && environment(caller).eq(environment(callee))
         && personalities.is_none_or(|(outer, inner)| outer == inner)
         && edge.sites.iter().all(|&site| is_ordinary(&caller[site]))

@@ -1,32 +1,41 @@
 //! Chooses what to inline by the bytes that come out.
 //!
 //! Each round estimates every edge of the call graph, compiles trials of those where the decision
-//! is close, and inlines the set that leaves the fewest bytes reachable.
+//! is close, and inlines the set that leaves the fewest bytes reachable, as far as the
+//! stack has room.
 
 mod apply;
 mod choose;
 mod cycles;
+mod depth;
 mod estimate;
 mod legal;
 mod memory;
+mod outcome;
 mod program;
+mod room;
 mod round;
 mod spend;
+#[cfg(test)]
+mod stock_tests;
 #[cfg(test)]
 mod tests;
 mod trial;
 
 use memory::Memory;
+pub(super) use outcome::{Outcome, Stock};
 use program::Program;
+use room::Limits;
 use round::Round;
 
 use super::{Pass, Switch};
 use crate::error::Result;
 use crate::llvm::{Machine, Module};
+use crate::target::Target;
 
 pub const PASS: Pass = Pass {
     name: "inline",
-    applies: |link| link.opt_level().is_for_size(),
+    applies: |link| link.opt_level().is_for_size() && !link.restraints.inlines_as_stock,
     switch: Switch::Key(|options| options.inlining_effort > 0),
     run: |program| {
         run(
@@ -53,10 +62,16 @@ const ALLOWANCE: usize = 12_000;
 /// decisions first, and a large program has enough of those to gain most of what all would give.
 const COUNTED_IN_FULL: usize = 30_000;
 
+/// The bytes by which a choice of inlining may deepen the stack. Sharing needs the rest of what
+/// an image may be deeper than the stock build's.
+fn stack_slack(target: Target) -> i64 {
+    if target.pointer_bits() == 64 { 128 } else { 16 }
+}
+
 /// `effort` is how many times the program's instructions may be compiled in trials.
 fn run(module: &mut Module<'_>, machine: &Machine, effort: usize) -> Result<()> {
     let target = machine.settings();
-    let (mut memory, mut budget) = (Memory::default(), None);
+    let (mut memory, mut budget, mut limits) = (Memory::default(), None, None);
     for rounds_left in (1..=ROUNDS + effort.min(32) / 8).rev() {
         let program = Program::read(module, target)?;
         let budget = budget.get_or_insert_with(|| {
@@ -64,9 +79,15 @@ fn run(module: &mut Module<'_>, machine: &Machine, effort: usize) -> Result<()> 
             let whole: usize = functions.map(|id| spend::work(&program, id)).sum();
             let rest = whole.saturating_sub(COUNTED_IN_FULL);
             let counted = whole - rest + rest / 4 + ALLOWANCE;
-            counted.saturating_mul(effort).saturating_sub(rest / 4)
+            // Half of the first measurement of every function is charged.
+            counted
+                .saturating_mul(effort)
+                .saturating_sub(rest / 4 + (counted - ALLOWANCE) / 2)
         });
-        let mut round = Round::new(&program, &mut memory);
+        let chains = memory.measure_all(&program, target)?;
+        let limits =
+            limits.get_or_insert_with(|| Limits::of(&program, &chains, stack_slack(target.target)));
+        let mut round = Round::new(&program, &mut memory, chains, limits);
         let (sets, spent) = spend::search(&mut round, target, *budget / (rounds_left + 1) * 2)?;
         *budget -= spent;
         if sets.is_empty() {

@@ -73,7 +73,8 @@ impl Program {
     /// The calls that may be inlined, caller by caller.
     pub fn edges(&self) -> Vec<Edge> {
         let functions = &self.module.functions;
-        let movable: Vec<bool> = functions.par_iter().map(legal::may_be_inlined).collect();
+        let may_move = |function| legal::may_be_inlined(function, self.module.target);
+        let movable: Vec<bool> = functions.par_iter().map(may_move).collect();
         let of_caller = |caller: Id| {
             let mut sites: IndexMap<Id, Vec<InstId>> = IndexMap::new();
             for edge in self.graph.uses(caller).iter().filter(|edge| edge.is_call()) {

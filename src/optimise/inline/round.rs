@@ -6,9 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::choose::{Choice, Item, Tally};
 use super::cycles::Cycles;
+use super::depth::Chains;
 use super::estimate::{Estimate, estimate};
 use super::memory::{Effect, INTERPLAY, Memory, difference};
 use super::program::{Edge, Id, Program};
+use super::room::Limits;
 use super::trial::Measurement;
 use crate::analysis::CostModel;
 use crate::ir::Text;
@@ -17,6 +19,8 @@ use crate::ir::Text;
 const CAUTION: f32 = 0.2;
 /// The bytes given to be rid of a call, so that a tie goes to the faster code.
 const WORTH_OF_A_CALL: f32 = 0.5;
+/// More bytes than any edge saves.
+const PROHIBITIVE: f32 = 1e7;
 
 /// Some edges of one caller, by their places in [`Round::edges`], in order.
 pub type Set = Vec<usize>;
@@ -25,24 +29,29 @@ pub struct Round<'a> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
     pub edges: Vec<Edge>,
+    pub chains: Chains,
+    pub limits: &'a Limits,
     cycles: Cycles,
     estimates: Vec<Estimate>,
-    guessed_bytes: Vec<f32>,
     /// This round's trials.
     pub measured: FxHashMap<Set, Measurement>,
 }
 
 impl<'a> Round<'a> {
-    pub fn new(program: &'a Program, memory: &'a mut Memory) -> Self {
+    pub fn new(
+        program: &'a Program,
+        memory: &'a mut Memory,
+        chains: Chains,
+        limits: &'a Limits,
+    ) -> Self {
         let cost = CostModel::new(&program.module);
         let edges = program.edges();
         Self {
             estimates: (edges.par_iter())
                 .map(|edge| estimate(program, &cost, edge))
                 .collect(),
-            guessed_bytes: (program.module.functions.par_iter())
-                .map(|f| cost.function(f))
-                .collect(),
+            chains,
+            limits,
             cycles: Cycles::of(program),
             measured: FxHashMap::default(),
             program,
@@ -142,11 +151,7 @@ impl<'a> Round<'a> {
             .map(|(id, symbol)| Item {
                 bytes: match self.memory.functions.get(&symbol.name) {
                     Some(measurement) => measurement.bytes,
-                    None => self
-                        .guessed_bytes
-                        .get(id)
-                        .copied()
-                        .unwrap_or(symbol.data_bytes),
+                    None => symbol.data_bytes,
                 },
                 is_root: !symbol.is_local,
                 mentions: &self.cycles.mentions[id],
@@ -172,6 +177,8 @@ impl<'a> Round<'a> {
                         .collect()
                 }
             };
+            let is_too_deep = self.memory.too_deep.contains(&self.names(edge));
+            let growth = if is_too_deep { PROHIBITIVE } else { growth };
             self.cycles.correct(Choice {
                 caller: edge.caller,
                 callees: vec![edge.callee],
@@ -209,7 +216,7 @@ impl<'a> Round<'a> {
         known.collect()
     }
 
-    fn names(&self, edge: &Edge) -> (Text, Text) {
+    pub fn names(&self, edge: &Edge) -> (Text, Text) {
         (
             self.program.name(edge.caller),
             self.program.name(edge.callee),

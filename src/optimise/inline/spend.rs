@@ -2,13 +2,12 @@
 //!
 //! Work is counted in IR instructions compiled, never by the clock.
 
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::choose::Tally;
 use super::program::{Id, Program};
 use super::round::{Round, Set};
-use super::trial;
+use super::{room, trial};
 use crate::error::Result;
 use crate::ir::InliningTrial;
 use crate::llvm::TargetSettings;
@@ -52,8 +51,26 @@ pub fn search(
         let wholes = sets.iter().map(doubt).collect();
         left -= spent;
         left -= run(round, target, wholes, left)?;
+        sets = within_stack(round, sets);
     }
+    // A set that has lost edges needs a new trial, and a callee that now stays may undo others.
+    let trimmed = sets.iter().map(|set| (1.0, set.clone())).collect();
+    left -= run(round, target, trimmed, left)?;
+    let sets = within_stack(round, round.confirm(sets));
     Ok((round.confirm(sets), budget - left))
+}
+
+fn within_stack(round: &mut Round<'_>, sets: Vec<Set>) -> Vec<Set> {
+    let admitted = room::admit(round, sets);
+    for (index, _) in admitted
+        .refused
+        .into_iter()
+        .filter(|&(_, is_shown)| is_shown)
+    {
+        let names = round.names(&round.edges[index]);
+        round.memory.too_deep.insert(names);
+    }
+    admitted.sets
 }
 
 /// Single edges, each with the bytes that deciding it without a trial is expected to lose.
@@ -62,7 +79,7 @@ fn close_decisions(round: &Round<'_>) -> Vec<(f32, Set)> {
     let mut tally = Tally::solve(&items, &choices, false);
     let (margins, mut stakes) = (tally.margins(), FxHashMap::default());
     // A callee that is dead in `tally` has only handed what it keeps alive to its callers.
-    let mut unchanged = Tally::solve(&items, &[], false);
+    let unchanged = Tally::solve(&items, &[], false);
     let never_returns = |id: Id| {
         let function = round.program.module.functions.get(id);
         function.is_some_and(|function| function.has_attribute("noreturn"))
@@ -106,34 +123,20 @@ fn run(
         *worth /= work_of(round, set) as f32;
     }
     wanted.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut plain, mut sets, mut spent) = (IndexSet::new(), Vec::new(), 0);
+    let (mut sets, mut spent) = (Vec::new(), 0);
     for (_, set) in wanted {
-        let involved = set.iter().map(|&index| round.edges[index].callee);
-        let unknown: Vec<_> = (involved.chain([round.caller(&set)]))
-            .filter(|id| !plain.contains(id))
-            .filter(|&id| !round.memory.functions.contains_key(&program.name(id)))
-            .collect();
-        let needed =
-            work_of(round, &set) + unknown.iter().map(|&id| work(program, id)).sum::<usize>();
+        let needed = work_of(round, &set);
         if spent + needed <= budget {
             spent += needed;
-            plain.extend(unknown);
             sets.push(set);
         }
     }
     sets.sort_unstable();
-    let as_they_are = plain.iter().map(|&function| InliningTrial {
-        function,
-        inlined: Vec::new(),
-    });
-    let inlining = sets.iter().map(|set| InliningTrial {
+    let trials = sets.iter().map(|set| InliningTrial {
         function: round.caller(set),
         inlined: set.iter().map(|&index| round.edges[index].callee).collect(),
     });
-    let trials: Vec<_> = as_they_are.chain(inlining).collect();
-    let mut results = trial::measure(&program.module, target, &trials)?.into_iter();
-    let names = plain.iter().map(|&id| program.name(id));
-    round.memory.functions.extend(names.zip(&mut results));
+    let results = trial::measure(&program.module, target, &Vec::from_iter(trials))?;
     for (set, result) in sets.into_iter().zip(results) {
         round.record(set, result);
     }

@@ -1,15 +1,15 @@
 use super::choose::{Choice, Item, Tally};
 use crate::llvm::{Context, Machine, Module, TargetSettings};
-use crate::optimise::{cold_paths, equal_functions, llvm_pipelines};
+use crate::optimise::{cold_paths, equal_functions, held, llvm_pipelines};
 
-const TARGETS: [&str; 3] = [
+pub(super) const TARGETS: [&str; 3] = [
     "thumbv7m-none-eabi",
     "riscv32imac-unknown-none-elf",
     "x86_64-unknown-linux-gnu",
 ];
 
 /// The module's text after `step`. `#0` asks for size.
-fn after(target: &str, ir: &str, step: impl Fn(&mut Module<'_>, &Machine)) -> String {
+pub(super) fn after(target: &str, ir: &str, step: impl Fn(&mut Module<'_>, &Machine)) -> String {
     let machine = TargetSettings::for_tests(target).machine().unwrap();
     let context = Context::new();
     let ir = format!("{ir}\nattributes #0 = {{ minsize optsize nounwind }}");
@@ -20,7 +20,7 @@ fn after(target: &str, ir: &str, step: impl Fn(&mut Module<'_>, &Machine)) -> St
     module.print()
 }
 
-fn inlined(target: &str, ir: &str) -> String {
+pub(super) fn inlined(target: &str, ir: &str) -> String {
     after(target, ir, |module, machine| {
         super::run(module, machine, 20).unwrap()
     })
@@ -364,24 +364,16 @@ fn the_programs_names_do_not_meet_those_of_trials() {
 }
 
 #[test]
-fn code_in_ram_takes_in_a_large_callee_as_in_a_stock_build() {
+fn excluded_code_takes_in_a_large_callee_as_in_a_stock_build() {
     let body = "store volatile i32 1, ptr %p\n".repeat(300);
-    let helper = |name: &str| {
-        format!("define internal void @{name}(ptr %p) unnamed_addr #0 {{ {body} ret void }}\n")
-    };
-    let ir = helper("for_flash")
-        + &helper("for_ram")
-        + "define void @flash(ptr %p) #0 { call void @for_flash(ptr %p)\nret void }
-           define void @ram(ptr %p) #0 section \".data\" { call void @for_ram(ptr %p)\nret void }";
-    let text = after(TARGETS[0], &ir, |module, machine| {
-        equal_functions::fold(module, machine).unwrap();
-        llvm_pipelines::link_time_passes(module, machine).unwrap();
-    });
-    let (flash, ram) = text.split_once("@ram(").unwrap();
-    assert!(
-        flash.contains(" call ") && !ram.contains(" call "),
-        "{text}"
+    let ir = format!(
+        "define internal void @usual(ptr %p) #0 {{ {body} ret void }}
+         define internal void @excluded(ptr %p) #0 \"outline-excluded\" {{ {body} ret void }}
+         define void @f(ptr %p) #0 {{ call void @usual(ptr %p) call void @excluded(ptr %p) ret void }}"
     );
+    after(TARGETS[0], &ir, |module, _| {
+        assert_eq!(Vec::from_iter(held::large(module)), ["usual"]);
+    });
 }
 
 #[test]
@@ -403,7 +395,7 @@ fn a_loop_in_ram_becomes_no_library_call() {
              }}"
         );
         let text = after(TARGETS[0], &ir, |module, machine| {
-            llvm_pipelines::simplify(module, machine).unwrap()
+            llvm_pipelines::simplify(module, machine, false).unwrap()
         });
         assert_eq!(text.contains("memset"), calls, "{text}");
     }

@@ -13,6 +13,8 @@ const BATCH: usize = 250_000;
 pub struct Measurement {
     /// Of code, jump tables and unwind info.
     pub bytes: f32,
+    /// The bytes of its stack frame.
+    pub frame: i64,
     /// Each mention of a global that is left.
     pub mentions: Vec<Text>,
 }
@@ -41,6 +43,7 @@ pub fn measure(
     Ok(each
         .map(|(cost, mentions)| Measurement {
             bytes: cost.bytes as f32,
+            frame: cost.frame as i64,
             mentions,
         })
         .collect())

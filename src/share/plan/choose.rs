@@ -15,7 +15,7 @@ pub type Refused = FxHashSet<(u32, InstId, u32)>;
 
 pub fn choose_regions(survey: &Survey, refused: &Refused) -> Vec<Group> {
     let policy = survey.policy;
-    let may_start = |site: Occurrence| !policy.cold_only || survey.site_heat(site) == 0.0;
+    let may_start = |site: Occurrence| !survey.must_stay_fast(site);
     let search = |likeness| {
         find::repeats(&survey.views, likeness, may_start, |sites, lengths| {
             estimate(survey, sites, lengths)

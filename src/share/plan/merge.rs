@@ -198,7 +198,7 @@ impl Survey<'_> {
 
     /// A function that must stay becomes a thunk, which in a build for speed only a cold one may.
     fn thunk_is_too_slow(&self, uses: &Uses, member: usize) -> bool {
-        self.policy.cold_only
+        self.asks_for_speed[member]
             && (uses.needed_anyway[member] || self.module.functions[member].copies_an_argument())
             && self.heat.at(member, BlockId::ENTRY) > 0.0
     }
@@ -207,7 +207,7 @@ impl Survey<'_> {
     pub fn merge_penalty(&self, member: usize, extra: &[Operand]) -> f32 {
         match self.heat.at(member, BlockId::ENTRY) {
             heat if extra.is_empty() || heat == 0.0 => 0.0,
-            _ if self.policy.cold_only => 1e9,
+            _ if self.asks_for_speed[member] => 1e9,
             heat => self.policy.time.of_instruction(heat) * (1 + 2 * extra.len()) as f32,
         }
     }

@@ -84,7 +84,7 @@ fn reason(survey: &Survey, sites: &[Occurrence], longest: u32, refused: &Refused
     let any = |holds: &dyn Fn(Occurrence) -> bool| group.sites.iter().copied().any(holds);
     if group.saved_bytes(survey) <= 0.0 {
         Reason::Differences
-    } else if survey.policy.cold_only && any(&|site| survey.site_heat(site) > 0.0) {
+    } else if any(&|site| survey.must_stay_fast(site)) {
         Reason::SpeedProfile
     } else if group.gain() <= 0.0 {
         Reason::Hot

@@ -26,10 +26,10 @@ pub use pairing::Pair;
 pub use slots::Lifetimes;
 pub use uses::Uses;
 
-use super::find::{Arrangement, View, Views, legal};
+use super::find::{Arrangement, Occurrence, View, Views, legal};
 use crate::analysis::{CostModel, Heat};
 use crate::graph::CallGraph;
-use crate::ir::Module;
+use crate::ir::{Function, Module};
 use crate::target::TimePrices;
 
 /// How sharing is judged.
@@ -49,6 +49,8 @@ pub struct Survey<'a> {
     pub policy: Policy,
     pub views: Views,
     pub heat: Heat,
+    /// By function: only its cold code is shared.
+    asks_for_speed: Vec<bool>,
     /// The estimated bytes of each item of each view.
     bytes: Vec<Vec<f32>>,
     /// Whether each function calls nothing, and so has no need yet to save its return address.
@@ -70,7 +72,12 @@ impl<'a> Survey<'a> {
                 .map(|inst| inst.map_or(0.0, |inst| policy.cost.inst(&view.function, inst)))
                 .collect()
         };
+        // A crate that is built for speed stays so in a program that is built for size.
+        let is_small = |function: &Function| function.has_attribute("optsize");
+        let is_mixed = !policy.everything && module.functions.iter().any(is_small);
+        let asks_for_speed = |function| policy.cold_only || is_mixed && !is_small(function);
         Self {
+            asks_for_speed: module.functions.iter().map(asks_for_speed).collect(),
             module,
             policy,
             heat: Heat::of(module, &graph),
@@ -89,6 +96,11 @@ impl<'a> Survey<'a> {
                 .collect(),
             views,
         }
+    }
+
+    /// Whether a site may not be shared, however much that would save.
+    pub fn must_stay_fast(&self, site: Occurrence) -> bool {
+        self.asks_for_speed[site.function as usize] && self.site_heat(site) > 0.0
     }
 
     pub fn view(&self, function: usize) -> &View {

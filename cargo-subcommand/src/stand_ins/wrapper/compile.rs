@@ -10,6 +10,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, anyhow};
 use outline::{LinkRequest, Purpose, RustcArguments, Target, TargetFile};
 
+use super::opt_levels;
 use super::products::Products;
 use super::rewrite::{self, Compiler};
 use super::second_run::{Found, SecondRun};
@@ -39,6 +40,9 @@ pub(super) fn compile(session: &Session, compiler: &Compiler) -> Result<ExitCode
     };
     if !status.success() {
         return subprocess::exit_like(status);
+    }
+    if products.has_rlib {
+        opt_levels::note(arguments)?;
     }
     if let Some(reason) = unsupported.filter(|_| is_final) {
         outcome::report_stock(session, arguments, &reason)?;
@@ -171,6 +175,7 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> LinkJob {
         toolchain.llvm.clone(),
     );
     request.rustc_args = arguments.words().to_vec();
+    request.other_opt_levels = opt_levels::others(arguments);
     request.options = session.options(arguments).clone();
     request.purpose = match session.mode {
         Mode::Build | Mode::Run | Mode::Exec => Purpose::Use,

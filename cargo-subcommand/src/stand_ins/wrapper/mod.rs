@@ -2,6 +2,7 @@
 
 mod compile;
 mod diagnostics;
+mod opt_levels;
 mod outcome;
 mod products;
 mod rewrite;
