@@ -157,7 +157,9 @@ impl<'s> Builder<'s> {
     /// Whether `caller` is made to call `callee`, where it could jump.
     fn stays_below(&self, caller: usize, callee: usize) -> bool {
         let function = &self.functions[callee];
-        is_shared(self.members[callee].symbol)
+        self.members
+            .get(callee)
+            .is_some_and(|it| is_shared(it.symbol))
             && (self.setting.keeps_frame)(caller)
             && (function.calls.iter().any(|it| it.held > 0)
                 || !function.pointer_calls.is_empty()
