@@ -119,34 +119,40 @@ impl<'p, 'a> Printer<'p, 'a> {
                 false => self.line(line),
             }
         }
-        // A folded function stays, without its name, for its debug info to refer to. The linker
-        // drops both.
         let mut trailer = &function.trailer[..];
         if let Fate::Folded(kept) = function.fate {
-            let set = if isa.is_thumb() { ".thumb_set" } else { ".set" };
-            let _ = writeln!(
-                self.out,
-                "\t{set}\t{}, {}",
-                function.name, self.program.functions[kept].name
-            );
-            if isa.is_thumb() {
-                // Takes the `.thumb_func` of the header.
-                self.label(&format!(".Lfolded{index}"));
-            }
+            self.folded(index, kept);
             trailer = &trailer[1..];
         } else {
             self.label(function.name);
+            let mut rows = style.respelled.then(|| RowWriter::new(isa));
+            self.body(function, style, rows.as_mut());
         }
-        self.body(
-            function,
-            style,
-            style.respelled.then(|| RowWriter::new(isa)).as_mut(),
-        );
         function
             .section_end
             .into_iter()
             .for_each(|label| self.label(label));
         trailer.iter().for_each(|line| self.line(line));
+    }
+
+    /// Only its labels stay, for its debug info to refer to. That then covers no address, whereas
+    /// the debug info of code that a linker drops covers the first ones.
+    fn folded(&mut self, index: usize, kept: usize) {
+        let (functions, is_thumb) = (&self.program.functions, self.program.isa.is_thumb());
+        let set = if is_thumb { ".thumb_set" } else { ".set" };
+        let (name, kept) = (functions[index].name, functions[kept].name);
+        let _ = writeln!(self.out, "\t{set}\t{name}, {kept}");
+        if is_thumb {
+            // Takes the `.thumb_func` of the header.
+            self.label(&format!(".Lfolded{index}"));
+        }
+        for line in &functions[index].body {
+            match *line {
+                Line::Label(label) | Line::Marker(label) => self.label(label),
+                Line::Frame(text) | Line::Directive(text @ "\t.fnstart") => self.line(text),
+                _ => {}
+            }
+        }
     }
 
     fn body(

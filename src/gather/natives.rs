@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Inputs, opt_levels};
+use super::{Inputs, assembly, opt_levels};
 use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule};
 use crate::names::without_suffixes;
@@ -49,6 +49,8 @@ pub(crate) fn keep(
                 "the linker chooses among definitions of `{}`",
                 rival.name()
             ))
+        } else if !part.name.is_empty() && assembly::reads_own_folder(&module.assembly()) {
+            Some("its crate's assembly reads a file in that crate's folder".to_owned())
         } else {
             of_level.or_else(|| reason(&module, link))
         };

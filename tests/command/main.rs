@@ -4,6 +4,7 @@
 mod support;
 
 mod arguments;
+mod assembly;
 mod board;
 mod cargo_forms;
 mod compare;

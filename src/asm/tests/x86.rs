@@ -145,6 +145,7 @@ fn twins_are_folded_unless_an_address_may_be_compared() {
     let named = twins.clone().defining_b("void @b() #0");
     assert_eq!(folded(twins.clone().data(".rodata.x", ".quad b")), 1);
     assert_eq!(folded(named.clone()), 1);
+    assert_eq!(twins.outcome().text.matches("ud2").count(), 1);
     assert_eq!(folded(named.data(".rodata.x", ".quad b")), 0);
     assert_eq!(
         folded(twins.defining_b("void @b() unnamed_addr #0 align 64")),

@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule, Linkage, Machine, Module};
 use crate::reference::Reference;
 use crate::request::Link;
+use crate::statements::statements;
 use piece::{Assembler, Piece};
 
 /// All module-level assembly of the program.
@@ -180,6 +181,12 @@ impl Assemblies {
         objects.extend(self.units);
         objects
     }
+}
+
+/// Whether it names a file by a relative path. Cargo compiles a dependency in another folder.
+pub(super) fn reads_own_folder(text: &str) -> bool {
+    statements(text)
+        .any(|(word, file)| [".incbin", ".include"].contains(&word) && !file.starts_with("\"/"))
 }
 
 fn read_whole<'c>(context: &'c Context, unit: &Unit<'_>) -> Result<Module<'c>> {

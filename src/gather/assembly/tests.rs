@@ -152,3 +152,11 @@ fn without_fat_lto_a_reader_of_registers_keeps_its_frame_and_arguments() {
     assert!(gather(&[ir], false).ir.contains("call void @reader(i32 7)"));
     assert!(!gather(&[ir], true).ir.contains("@reader"));
 }
+
+#[test]
+fn a_relative_path_ties_assembly_to_its_folder() {
+    assert!(super::reads_own_folder("font: .incbin \"data/font.bin\""));
+    assert!(!super::reads_own_folder(
+        ".include \"/tmp/out/table.s\" // .incbin \"a\""
+    ));
+}
