@@ -2,8 +2,8 @@
 
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{
-    Architecture, Endianness, FileKind, Object, ObjectSection, ObjectSymbol, RelocationFlags,
-    RelocationTarget, SectionFlags, SectionIndex, SymbolIndex, elf,
+    Architecture, Endianness, FileKind, Object, ObjectSection, ObjectSegment, ObjectSymbol,
+    RelocationFlags, RelocationTarget, SectionFlags, SectionIndex, SymbolIndex, elf,
 };
 use rustc_hash::FxHashMap;
 
@@ -24,7 +24,7 @@ fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
     let file = ElfFile::<Header>::parse(bytes)?;
     let (indices, mut sections): (Vec<_>, Vec<_>) = sections(&file)?.into_iter().unzip();
     let is_hosted = file.section_by_name(".dynamic").is_some()
-        || file.symbol_by_name("__libc_start_main").is_some();
+        || (file.is_64() && file.segments().any(|it| it.file_range().0 == 0));
     // A loader puts all of a program in one memory.
     if !is_hosted {
         number_regions(&mut sections);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::layout::{Layout, Piece};
 use super::sameness::Pair;
 use super::sections::Role;
+use super::symbols::is_rust;
 use super::{Difference, Kind};
 use crate::image::{Reference, Symbol, SymbolKind};
 
@@ -43,10 +44,6 @@ fn is_kept(stock: &Layout<'_>, piece: &Piece<'_>) -> bool {
         }
         Role::Variables | Role::Derived => false,
     }
-}
-
-fn is_rust(symbol: &Symbol) -> bool {
-    rustc_demangle::try_demangle(&symbol.name).is_ok()
 }
 
 fn compare_entry(stock: &Layout<'_>, ours: &Layout<'_>, entry: &Piece<'_>) -> Option<Difference> {

@@ -1,7 +1,8 @@
 //! Holds a linked image against the stock build's. It sees only the two files, and so shares nothing
 //! with the stages that made one of them.
 
-pub(crate) mod exports;
+pub(crate) mod constants;
+mod exports;
 mod kept;
 mod layout;
 mod library;
@@ -86,6 +87,7 @@ pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec
         all.extend(resolution::compare(stock, ours));
         all.extend(exports::compare(&stock.image.dynamic, &ours.image.dynamic));
         all.extend(placement::compare(stock, ours, &allowance.moves));
+        all.extend(constants::compare(stock, ours));
         all.extend(references::compare(stock, ours));
         all.extend(kept::compare(stock, ours));
         all.extend(unloaded::compare(stock, ours));

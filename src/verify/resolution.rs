@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::layout::{Layout, Piece};
 use super::sameness::Pair;
-use super::symbols::{is_runtime, shown, stem};
+use super::symbols::{is_mark, is_runtime, is_rust, shown, stem};
 use super::{Difference, Kind};
 use crate::image::{Symbol, SymbolKind};
 
@@ -53,6 +53,11 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
         let is_same = match (binding(stock, old), now) {
             // A C file may have a static of the same name.
             _ if !new.is_global && ours.namesakes(new).len() > 1 => true,
+            // A static of no size stands beside whatever follows it, and no script names Rust's symbols.
+            (
+                Binding::Fallback | Binding::Strong,
+                Binding::Fallback | Binding::Strong | Binding::Local,
+            ) if is_rust(new) || (is_mark(old) && is_mark(new) && old.kind == new.kind) => true,
             (Binding::Fallback, Binding::Fallback) => {
                 match (fallback_for(stock, old), fallback_for(ours, new)) {
                     (Some(before), Some(now)) => Pair::new(stock, ours).same_function(before, now),

@@ -1,7 +1,7 @@
 //! Whether two images' data hold the same, though their pointers have other values.
 
 use super::layout::{Layout, Piece};
-use super::symbols::{is_made_up, stem};
+use super::symbols::{is_made_up, is_mark, stem};
 use crate::image::{Reference, SymbolKind};
 
 /// Two layouts, which may be one and the same.
@@ -29,10 +29,9 @@ impl<'l> Pair<'l> {
             &self.stock.image.symbols[before.symbol],
             &self.ours.image.symbols[now.symbol],
         ];
-        let is_bound = symbols.map(|it| it.kind == SymbolKind::Label && !is_made_up(it));
         let same_name = stem(symbols[0]) == stem(symbols[1]);
         match (self.stock.destination(before), self.ours.destination(now)) {
-            _ if is_bound == [true; 2] && same_name => true,
+            _ if same_name && symbols.into_iter().all(is_mark) => true,
             (Some((before, offset)), Some((now, new_offset))) => {
                 let (before, now) = (&self.stock.pieces[before], &self.ours.pieces[now]);
                 match (before.is_function(), now.is_function()) {

@@ -2,16 +2,23 @@
 
 use super::layout::{Layout, Piece};
 use super::{Difference, Kind};
-use crate::image::Image;
+use crate::image::{Image, wasm};
 
 pub(super) fn compare_flash(stock: &Image, ours: &Image) -> Option<Difference> {
     [Image::flash_bytes, Image::loaded_bytes]
         .into_iter()
         .find_map(|bytes| {
-            let (before, now) = (bytes(stock), bytes(ours));
+            let [before, now] = [stock, ours].map(|it| bytes(it) - debug_bytes(it));
             let message = format!("it takes {now} bytes, and the stock build {before}");
             (now > before).then(|| Kind::Flash.of([], message))
         })
+}
+
+/// A WebAssembly module's size includes its debug info, which must change no decision.
+fn debug_bytes(image: &Image) -> u64 {
+    let sections = wasm::custom_sections(&image.file).unwrap_or_default();
+    let debug = sections.iter().filter(|it| it.name.starts_with(".debug_"));
+    debug.map(|it| it.range.len() as u64).sum()
 }
 
 pub(super) fn compare_ram(stock: &Layout<'_>, ours: &Layout<'_>) -> Option<Difference> {

@@ -36,6 +36,15 @@ pub(super) fn is_made_up(symbol: &Symbol) -> bool {
         || STARTS.iter().any(|start| name.starts_with(start))
 }
 
+pub(super) fn is_rust(symbol: &Symbol) -> bool {
+    rustc_demangle::try_demangle(&symbol.name).is_ok()
+}
+
+/// Whether it names only an address: a bound, or a static of no size.
+pub(super) fn is_mark(symbol: &Symbol) -> bool {
+    symbol.size == 0 && symbol.kind != SymbolKind::Function && !is_made_up(symbol)
+}
+
 /// Whether code generation may call it where the source does not, or the reverse.
 pub(super) fn is_runtime(name: &str) -> bool {
     const LIBC: &str = "bcmp memchr memcmp memcpy memmove memset strchr strcmp strcpy stpcpy \

@@ -241,6 +241,33 @@ fn a_symbol_moves_only_as_declared() {
 
 #[rustfmt::skip]
 #[test]
+fn a_nameless_constant_stays_in_ram() {
+    let in_ram = [
+        ("@count =", "@request = private constant [11 x i8] c\"hello, chip\", section \".data.a\"\n@count ="),
+        ("@work() {", "@work() { store volatile ptr @request, ptr @count\n"),
+    ];
+    FIRMWARE.refuses(&in_ram, Kind::Placement, &[(&[(".data.a", ".rodata.a")], "work", "a constant of .data")]);
+    FIRMWARE.accepts(&in_ram, SMALLER, &FIRMWARE.allowance());
+}
+
+#[test]
+fn a_static_of_no_size_may_have_another_neighbour() {
+    let unit = [
+        (
+            "@table =",
+            "@unit = constant [0 x i8] zeroinitializer, section \".rodata.a\"\n@table =",
+        ),
+        ("ptr null, ptr @tick", "ptr @unit, ptr @tick"),
+    ];
+    let last = [(
+        "*(.rodata .rodata.*)",
+        "*(.rodata.table .rodata.spare) *(.rodata .rodata..L*) *(.rodata.a) LONG(0)",
+    )];
+    FIRMWARE.accepts(&unit, &[SMALLER, &last].concat(), &FIRMWARE.allowance());
+}
+
+#[rustfmt::skip]
+#[test]
 fn code_in_ram_comes_to_need_nothing_in_flash() {
     FIRMWARE.refuses(&[], Kind::Reference, &[
         (&[("; erase", "\ncall void @work()")], "erase work", "`erase` in .fast now refers to `work`"),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::layout::Layout;
-use super::symbols::{is_made_up, shown};
+use super::symbols::{is_made_up, is_rust, shown};
 use super::{Difference, Kind};
 use crate::image::{Image, Symbol, SymbolKind, Unloaded};
 
@@ -34,10 +34,10 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
                 .map(|&it| (it, &stock.image.symbols[it]));
             symbols.filter(move |(_, it)| it.kind == kind && !is_made_up(it))
         };
-        // Names here are data, so a number at the end is part of one.
+        // Any other name here is data, with all its numbers.
         let find = |symbol: &Symbol| {
-            let namesakes = ours.namesakes(symbol).iter().copied();
-            namesakes.min_by_key(|it| it.name != symbol.name)
+            let mut namesakes = ours.namesakes(symbol).iter().copied();
+            namesakes.find(|it| it.name == symbol.name || is_rust(symbol))
         };
         let bounds =
             Vec::from_iter(named(SymbolKind::Label).filter_map(|(_, it)| Some((it, find(it)?))));
