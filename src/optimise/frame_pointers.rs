@@ -3,6 +3,8 @@
 //! Without one, x86-64's unwind table needs a row for each push and pop. With one it needs a few rows in
 //! all, and an access to the frame is a byte shorter. The price is a register.
 
+use rustc_hash::FxHashSet;
+
 use super::{Pass, Switch, ordinary_functions, real_calls};
 use crate::llvm::Module;
 use crate::target::Arch;
@@ -37,8 +39,16 @@ pub const OMIT: Pass = Pass {
 const FEWEST_CALLS: usize = 3;
 
 pub(crate) fn add_frame_pointers(module: &Module<'_>) {
+    // The frame may grow, which a recursion would multiply.
+    let (functions, graph) = module.call_graph();
+    let calls = graph.only(|_, edge| edge.is_call());
+    let is_cycle =
+        |nodes: &Vec<usize>| calls.uses(nodes[0]).iter().any(|it| nodes.contains(&it.to));
+    let cycles = calls.components().into_iter().filter(is_cycle);
+    let recurring: FxHashSet<_> = cycles.flatten().map(|node| functions[node]).collect();
     for function in ordinary_functions(module) {
         if function.has_attribute("optsize")
+            && !recurring.contains(&function)
             && function.has_attribute("uwtable")
             && function.string_attribute("frame-pointer").is_none()
             // Assembly may need every register.

@@ -110,10 +110,16 @@ impl<'s> Builder<'s> {
         shape.names.iter().for_each(|&name| self.take(node, name));
         let calls = &self.functions[node].calls;
         let panics = calls.iter().any(|it| self.functions[it.callee].is_panic);
+        let is_panic = |name| {
+            self.by_name
+                .get(name)
+                .is_some_and(|&it| self.functions[it].is_panic)
+        };
+        let returns = shape.exits.iter().any(|named| !named.iter().any(is_panic));
         let old = stock.get(member.symbol);
         let function = &mut self.functions[node];
-        function.is_panic = is_on_way_to_panic(member.symbol)
-            || old.map_or(panics && !shape.returns, |it| it.is_panic);
+        function.is_panic =
+            is_on_way_to_panic(member.symbol) || old.map_or(panics && !returns, |it| it.is_panic);
         function.is_entry |= old.is_some_and(|it| it.is_entry) && !function.is_panic;
         function.parameter_calls = self.parameter_calls[node].iter().map(|it| it.1).collect();
         function.calls.sort_unstable();

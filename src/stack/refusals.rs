@@ -241,7 +241,8 @@ impl Search<'_> {
             (!uses.is_empty()).then(|| Shape {
                 calls: kept.chain(&old.calls).cloned().collect(),
                 names: old.names.clone(),
-                ..*new
+                exits: old.exits.clone(),
+                frame: new.frame,
             })
         };
         functions.into_iter().map(|it| (it, shape(it))).collect()

@@ -4,7 +4,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::graph::Use;
-use crate::ir::{Flags, Function, Inst, Kind, Module, Operand, Text, Value, globals_in, text};
+use crate::ir::{
+    BlockId, Flags, Function, Inst, Kind, Module, Operand, Text, Value, globals_in, text,
+};
 use crate::measure::Measured;
 use crate::names::is_shared;
 use crate::target::Arch;
@@ -15,7 +17,8 @@ pub(super) struct Shape {
     pub(super) calls: Vec<Site>,
     /// The globals that it names other than as a callee or an argument.
     pub(super) names: Vec<Text>,
-    pub(super) returns: bool,
+    /// For each block that returns, the names of the functions that it first calls or passes on.
+    pub(super) exits: Vec<Vec<Text>>,
 }
 
 #[derive(Clone)]
@@ -44,7 +47,7 @@ impl Shape {
         let usual_alignment = if module.target.is_thumb() { 8 } else { 16 };
         let mut shape = Self {
             frame: measured.cost.frame + alignment.saturating_sub(usual_alignment),
-            returns: function.live_insts().any(|inst| inst.kind == Kind::Ret),
+            exits: exits(function),
             ..Self::default()
         };
         let mut called = FxHashSet::default();
@@ -108,6 +111,16 @@ impl Shape {
         }
         Self { names, ..shape }
     }
+}
+
+fn exits(function: &Function) -> Vec<Vec<Text>> {
+    let of_block = |block: BlockId| {
+        let insts = function[block].insts.iter().map(|&id| &function[id]);
+        let calls = insts.clone().filter(|inst| inst.call.is_some());
+        let named = calls.flat_map(|call| call.operands.iter().filter_map(Operand::global));
+        (insts.last()?.kind == Kind::Ret).then(|| named.collect())
+    };
+    function.block_ids().filter_map(of_block).collect()
 }
 
 fn is_choice(inst: &Inst) -> bool {

@@ -108,7 +108,7 @@ define void @stop() "target-cpu"="mvp" { ret void }
 "#,
 };
 
-static LLD: LazyLock<PathBuf> = LazyLock::new(|| {
+pub(super) static LLD: LazyLock<PathBuf> = LazyLock::new(|| {
     let output = Command::new("rustc").arg("--print=target-libdir").output();
     let folder = String::from_utf8(output.unwrap().stdout).unwrap();
     PathBuf::from(folder.trim()).with_file_name("bin/rust-lld")

@@ -1,4 +1,4 @@
-//! The stack that sharing adds is reported, and can be bounded.
+//! The stack that a program takes beyond its stock build's is reported, and bounded.
 
 use crate::board;
 use crate::support::{Project, Run};
@@ -52,10 +52,10 @@ fn the_report_covers_the_depth_that_a_run_adds_and_the_limit_bounds_it() {
             .share_everything()
             .succeeds()
     };
-    let unshared = depth(&run("--no-sharing"));
+    let stock = depth(&project.stock("run").succeeds());
 
     let free = run("--set stack.report=true -v");
-    let added = depth(&free) - unshared;
+    let added = depth(&free) - stock;
     let line = free
         .stderr
         .lines()
@@ -72,5 +72,5 @@ fn the_report_covers_the_depth_that_a_run_adds_and_the_limit_bounds_it() {
 
     let bounded = run("--set stack.limit=16");
     bounded.shares().never_says("warning");
-    assert!(depth(&bounded) <= unshared + 16, "{bounded}");
+    assert!(depth(&bounded) <= stock + 16, "{bounded}");
 }

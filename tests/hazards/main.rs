@@ -4,6 +4,7 @@
 mod boards;
 mod failure;
 mod firmware;
+mod generated;
 mod hal;
 mod hosted;
 mod last_resort;

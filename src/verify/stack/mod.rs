@@ -8,6 +8,8 @@ mod depth;
 mod layout;
 mod program;
 mod recursion;
+#[cfg(test)]
+mod tests;
 mod values;
 mod walk;
 
@@ -25,7 +27,7 @@ use crate::target::Target;
 pub(super) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec<Difference> {
     let stock = Stacks::of(stock, allowance.target);
     let ours = Stacks::beside(ours, allowance.target, Some(&stock));
-    Comparison::new(&stock, &ours).differences(allowance)
+    Comparison::new(&stock, &ours).differences(allowance.target, allowance.stack_bytes)
 }
 
 /// What `stack.report` prints.
@@ -121,8 +123,7 @@ impl<'s> Comparison<'s> {
         Self { stock, ours }
     }
 
-    fn differences(&self, allowance: &Allowance) -> Vec<Difference> {
-        let limit = allowance.stack_bytes;
+    fn differences(&self, target: Target, limit: u64) -> Vec<Difference> {
         let mut differences = Vec::new();
         let chains = self.chains();
         for chains in chains.chunk_by(|a, b| a.entry == b.entry) {
@@ -146,7 +147,7 @@ impl<'s> Comparison<'s> {
                 ),
             });
         }
-        for turn in recursion::grown(self.stock, self.ours, allowance.target) {
+        for turn in recursion::grown(self.stock, self.ours, target) {
             let (name, before, after) = (self.name(turn.members[0]), turn.before, turn.after);
             let known = turn.members.iter().map(|&it| &self.ours.functions[it]);
             let known =

@@ -1,0 +1,223 @@
+//! Links a small program for each processor, and holds mutants of it against it.
+
+use std::fs;
+use std::process::Command;
+
+use super::{Comparison, Stacks};
+use crate::image::Image;
+use crate::llvm::{Context, TargetSettings};
+use crate::measure;
+use crate::verify::Difference;
+use crate::verify::tests::LLD;
+
+const TARGETS: [&str; 5] = [
+    "thumbv6m-none-eabi",
+    "thumbv7m-none-eabi",
+    "riscv32imac-unknown-none-elf",
+    "x86_64-unknown-linux-gnu",
+    "aarch64-unknown-linux-gnu",
+];
+
+/// `FRAME n` stands for a stack slot of so many bytes. No two slots have one size.
+const PROGRAM: &str = r#"
+@vectors = constant [8 x ptr] [ptr @direct, ptr @panicking, ptr @outer, ptr @recurring, ptr @ping,
+  ptr @passing, ptr @huge, ptr @step], section ".vectors"
+@first = internal global ptr @middle
+@second = internal global ptr @inner
+@steps = internal global ptr @step
+@flag = global i1 false
+define void @use(ptr %a) #0 { store volatile i8 0, ptr %a
+  ret void }
+define internal void @leaf() #0 { FRAME 1000 ret void }
+define internal void @direct() #0 { call void @leaf() FRAME 100 ret void }
+
+define internal void @rust_begin_unwind() noreturn #0 { FRAME 200 br label %stop
+stop: br label %stop }
+define internal void @panicking(i1 %fails) #0 { FRAME 104 br i1 %fails, label %fail, label %work
+fail: call void @rust_begin_unwind()
+  unreachable
+work: call void @beside_panic() call void @use(ptr %a) ret void }
+define internal void @beside_panic() #0 { FRAME 16 ret void }
+
+define internal void @outer() #0 { %f = load volatile ptr, ptr @first
+  call void %f() FRAME 112 ret void }
+define internal void @middle() #0 { %f = load volatile ptr, ptr @second
+  call void %f() FRAME 128 ret void }
+define internal void @inner() #0 { FRAME 144 ret void }
+
+define internal void @recurring() #0 { FRAME 32 %more = load volatile i1, ptr @flag
+  br i1 %more, label %again, label %end
+again: call void @recurring() call void @use(ptr %a) br label %end
+end: ret void }
+define internal void @ping() #0 { call void @use(ptr null) tail call void @pong() ret void }
+define internal void @pong() #0 { call void @use(ptr null) tail call void @ping() ret void }
+define internal void @step() #0 { %f = load volatile ptr, ptr @steps
+  tail call void %f() ret void }
+
+define internal void @a.shared.0(ptr %callee) #0 { FRAME 160 call void %callee()
+  call void @use(ptr %a) ret void }
+define internal void @passed() #0 { FRAME 300 ret void }
+define internal void @passing() #0 { call void @a.shared.0(ptr @passed) FRAME 176 ret void }
+define internal void @huge(i32 %case) #1 { FRAME 70000
+  switch i32 %case, label %end [ i32 0, label %c0 i32 1, label %c1 i32 2, label %c2
+    i32 3, label %c3 i32 4, label %c4 ]
+c0: call void @inner() br label %end
+c1: call void @leaf() br label %end
+c2: call void @beside_panic() br label %end
+c3: call void @use(ptr null) br label %end
+c4: call void @use(ptr @flag) br label %end
+end: call void @use(ptr %a) ret void }
+attributes #0 = { noinline nounwind }
+attributes #1 = { noinline nounwind "probe-stack"="inline-asm" }
+"#;
+
+const SCRIPT: &str = "SECTIONS { . = 0x10000; .vectors : { KEEP(*(.vectors)) } }";
+
+type Edits<'a> = &'a [(&'a str, &'a str)];
+
+/// The object, and its image.
+fn link(settings: &TargetSettings, edits: Edits) -> (Vec<u8>, Image) {
+    let edit = |text: String, (old, new): &(&str, &str)| {
+        assert!(text.contains(old), "{old}");
+        text.replace(old, new)
+    };
+    let text = edits.iter().fold(PROGRAM.to_owned(), edit);
+    let mut parts = text.split("FRAME ");
+    let mut ir = parts.next().unwrap().to_owned();
+    for part in parts {
+        let (bytes, rest) = part.split_once([' ', '\n']).unwrap();
+        ir += &format!("%a = alloca [{bytes} x i8]\ncall void @use(ptr %a)\n{rest}");
+    }
+    let machine = measure::measurable(settings).machine().unwrap();
+    let object = Context::new()
+        .parse(&ir)
+        .unwrap()
+        .emit_object(&machine)
+        .unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.o"), &object).unwrap();
+    fs::write(folder.path().join("link.x"), SCRIPT).unwrap();
+    let arguments = "-flavor gnu a.o -Tlink.x -e use --emit-relocs --gc-sections".split(' ');
+    let linked = Command::new(&*LLD)
+        .args(arguments)
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    assert!(linked.status.success(), "{linked:?}");
+    (
+        object,
+        Image::read(fs::read(folder.path().join("a.out")).unwrap()).unwrap(),
+    )
+}
+
+#[test]
+fn frames_are_those_that_llvm_states_and_chains_add_them_up() {
+    for name in TARGETS {
+        let settings = TargetSettings::for_tests(name);
+        let (object, image) = link(&settings, &[]);
+        let stacks = Stacks::of(&image, settings.target);
+        let function = |symbol: &str| stacks.get(symbol).unwrap();
+        let symbols =
+            ["leaf", "direct", "middle", "recurring", "passing", "huge"].map(String::from);
+        let costs = measure::costs(&object, &symbols, settings.target).unwrap();
+        for (symbol, cost) in symbols.iter().zip(costs) {
+            assert_eq!(function(symbol).frame, cost.frame, "{name}: {symbol}");
+        }
+        for chain in [
+            &["direct", "leaf", "use"][..],
+            &["outer", "middle", "inner", "use"],
+            &["passing", "a.shared.0", "passed", "use"],
+            &["huge", "leaf", "use"],
+            &["panicking", "beside_panic", "use"],
+        ] {
+            let sum: u64 = chain.iter().map(|it| function(it).frame).sum();
+            assert_eq!(
+                function(chain[0]).depths.calm.whole,
+                sum,
+                "{name}: {chain:?}"
+            );
+        }
+        assert_eq!(function("passing").depths.calm.at_pointer, None, "{name}");
+        assert!(
+            function("middle").is_entry && !function("leaf").is_entry,
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
+    // The edits, the words of one message, and a function that it names.
+    let mutants: &[(Edits, &str, &str)] = &[
+        (
+            &[("FRAME 1000 ", "FRAME 1100 ")],
+            "from `direct` takes",
+            "leaf",
+        ),
+        (
+            &[("FRAME 200 ", "FRAME 300 ")],
+            "`panicking`, with its panics",
+            "rust_begin_unwind",
+        ),
+        // The panic is still the deeper.
+        (
+            &[("FRAME 16 ", "FRAME 116 ")],
+            "from `panicking` takes",
+            "beside_panic",
+        ),
+        // No one of them is past the limit.
+        (
+            &[
+                ("FRAME 144 ", "FRAME 192 "),
+                ("FRAME 128 ", "FRAME 144 "),
+                ("FRAME 112 ", "FRAME 128 "),
+            ],
+            "from `outer` takes",
+            "inner",
+        ),
+        (
+            &[("FRAME 300 ", "FRAME 400 ")],
+            "from `passing` takes",
+            "passed",
+        ),
+        (
+            &[("FRAME 70000", "FRAME 70100")],
+            "from `huge` takes",
+            "huge",
+        ),
+        (
+            &[("FRAME 32 ", "FRAME 48 ")],
+            "recursion through `recurring`",
+            "recurring",
+        ),
+        (
+            &[("tail call void @pong", "notail call void @pong")],
+            "recursion through `p",
+            "ping",
+        ),
+        (
+            &[("tail call void %f", "notail call void %f")],
+            "recursion through `step`",
+            "step",
+        ),
+    ];
+    for name in TARGETS {
+        let settings = TargetSettings::for_tests(name);
+        let stock = Stacks::of(&link(&settings, &[]).1, settings.target);
+        let compare = |edits| -> Vec<Difference> {
+            let ours = Stacks::beside(&link(&settings, edits).1, settings.target, Some(&stock));
+            Comparison::new(&stock, &ours).differences(settings.target, 64)
+        };
+        let harmless = [("FRAME 1000 ", "FRAME 1048 "), ("@inner", "@renamed")];
+        assert_eq!(compare(&harmless), [], "{name}");
+        // Armv6-M has no tail calls to lose.
+        let applies = |it: &&(Edits, &str, &str)| name != TARGETS[0] || !it.0[0].0.contains("tail");
+        for &(edits, words, symbol) in mutants.iter().filter(applies) {
+            let found = compare(edits);
+            let tells = |it: &Difference| {
+                it.message.contains(words) && it.symbols.iter().any(|it| it == symbol)
+            };
+            assert!(found.iter().any(tells), "{name}: {words}: {found:#?}");
+        }
+    }
+}
