@@ -1,7 +1,7 @@
 //! `cargo outline compare` sets builds, or reports, side by side.
 
 use crate::board;
-use crate::support::{Project, Run, loaded_bytes};
+use crate::support::{Project, Run, flash_bytes, loaded_bytes};
 
 /// The flash in the text's row with this label.
 fn flash(run: &Run, label: &str) -> u64 {
@@ -34,11 +34,11 @@ fn a_hosted_program_has_its_stock_size_and_a_smaller_one() {
 fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart() {
     let project = board::firmware("compare").file("outline.toml", "preset = 'fast'");
     let speed = |call: crate::support::Call| call.words("--config profile.release.opt-level=3");
-    let stock = loaded_bytes(&speed(project.stock("build")).executable());
-    let outlined = loaded_bytes(&speed(project.outline("build")).executable());
+    let stock = flash_bytes(&speed(project.stock("build")).executable());
+    let outlined = flash_bytes(&speed(project.outline("build")).executable());
     let smallest = project
         .stock("build --config profile.release.lto='fat' --config profile.release.codegen-units=1");
-    let smallest = loaded_bytes(&smallest.executable());
+    let smallest = flash_bytes(&smallest.executable());
 
     project.write(
         "memory.x",
@@ -86,7 +86,7 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
 fn two_reports_differ_where_the_code_did() {
     let project = board::firmware("compare-reports").file("outline.toml", "preset = 'fast'");
     let save = |name: &str| {
-        let bytes = loaded_bytes(&project.outline("build").executable());
+        let bytes = flash_bytes(&project.outline("build").executable());
         project
             .outline("report --format json -o")
             .arg(name)

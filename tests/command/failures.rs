@@ -45,7 +45,7 @@ fn assert_links_again(project: &Project, line: &str) {
 }
 
 #[test]
-fn a_flash_overflow_reaches_the_user_in_the_linkers_own_words() {
+fn a_flash_overflow_is_told_for_both_builds_and_can_be_reported_on() {
     let project =
         board::firmware("overflow").file("memory.x", &board::memory(0, "64", 0x2000_0000));
     for _ in 0..2 {
@@ -53,6 +53,13 @@ fn a_flash_overflow_reaches_the_user_in_the_linkers_own_words() {
             .outline("build")
             .fails_with("will not fit in region 'FLASH'");
         run.never_says("crashed").never_says("Outlined");
+        let report = project.outline("report app --format json").succeeds();
+        let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
+        let excess = report["flash-bytes"].as_u64().unwrap() - 64;
+        run.says(&format!(
+            "overflows its memory by {excess} bytes; the stock build does by "
+        ));
+        assert_ne!(report["groups"], serde_json::json!([]));
     }
     assert!(
         !project

@@ -1,17 +1,22 @@
 //! What a build prints.
 
 use crate::board;
-use crate::support::{self, loaded_bytes};
+use crate::support::{self, flash_bytes};
 
 #[test]
 fn a_build_ends_with_its_summary_even_when_fresh() {
     let project = board::firmware("summary");
     let name = "target/outline/thumbv7m-none-eabi/release/app";
+    let stock = flash_bytes(&project.stock("build").executable());
     for _ in 0..2 {
         let run = project.outline("build --no-sharing").succeeds();
-        let bytes = loaded_bytes(&project.root.join(name));
-        let summary = format!("    Outlined {name}: {bytes} bytes of flash; nothing shared\n");
-        assert!(run.stderr.ends_with(&summary), "{run}");
+        let bytes = flash_bytes(&project.root.join(name));
+        let saved = stock - bytes;
+        run.says(&format!(
+            "    Outlined {name}: {bytes} bytes of flash, {saved} ("
+        ));
+        let end = format!("%) less than stock's {stock}; nothing shared\n");
+        assert!(run.stderr.ends_with(&end), "{run}");
         assert_eq!(run.stdout, "");
     }
     let quiet = project
@@ -22,6 +27,32 @@ fn a_build_ends_with_its_summary_even_when_fresh() {
         .outline("build --no-sharing --color always")
         .succeeds();
     coloured.says("    Outlined\x1b[0m");
+}
+
+#[test]
+fn padding_counts_as_flash_and_a_stock_build_that_overflows_is_told_of() {
+    let project = board::firmware("padding").file("outline.toml", "preset = 'fast'");
+    let script = project.read("link.x");
+    project.write(
+        "link.x",
+        &script.replace(
+            ".rodata :",
+            ".rodata (ADDR(.text) + SIZEOF(.text) + 1000) :",
+        ),
+    );
+    let stock = flash_bytes(&project.stock("build").executable());
+    project.write(
+        "memory.x",
+        &board::memory(0, &(stock - 8).to_string(), 0x2000_0000),
+    );
+    let bytes = flash_bytes(&project.outline("build").executable());
+    let over = project.outline(&format!("build --budget {}", bytes - 1));
+    over.fails_with("is 1 byte over")
+        .says(&format!("stock's {stock}, which overflows by 8 bytes"));
+    let report = project.outline("report").succeeds();
+    report
+        .prints(&format!("{bytes} bytes of flash"))
+        .prints("<padding>");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `init`, `doctor`, budgets, options by target and profile, the schema and completions.
 
 use crate::board;
-use crate::support::{Project, loaded_bytes};
+use crate::support::{Project, flash_bytes};
 
 #[test]
 fn init_writes_a_file_that_changes_nothing_and_never_replaces_one() {
@@ -64,7 +64,7 @@ fn doctor_passes_the_example_and_names_each_fault() {
 fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
     let project = board::firmware("budget").file("outline.toml", "preset = 'fast'");
     let program = project.outline("build --budget 64KiB").executable();
-    let bytes = loaded_bytes(&program);
+    let bytes = flash_bytes(&program);
     project
         .outline(&format!("build --budget {bytes}"))
         .succeeds();
@@ -75,7 +75,7 @@ fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
         .outline("build")
         .fails_with(&format!("is {} bytes over", bytes - 1024));
     over.never_says("Compiling");
-    assert_eq!(loaded_bytes(&program), bytes);
+    assert_eq!(flash_bytes(&program), bytes);
     project.outline("report").succeeds().never_says("warning");
     project.write("outline.toml", "[profile.debug]\nbudget = 1");
     project.write("src/main.rs", "no Rust");

@@ -324,6 +324,15 @@ pub fn loaded_bytes(path: &Path) -> u64 {
         .sum()
 }
 
+/// The length of the image that a flasher writes, for firmware that lies in one memory.
+pub fn flash_bytes(path: &Path) -> u64 {
+    let image = tempfile::NamedTempFile::new().unwrap();
+    let command = Command::new("arm-none-eabi-objcopy");
+    let objcopy = Call { command }.words("-I elf32-little -O binary");
+    objcopy.arg(path).arg(image.path()).succeeds();
+    fs::metadata(image.path()).unwrap().len()
+}
+
 /// Lets stock and outlined builds use the same macros and build scripts, which take longer to
 /// compile than the firmware that needs them.
 fn share_host_crates(target_dir: &Path) {

@@ -7,7 +7,7 @@ use std::path::Path;
 use outline::{GroupKind, Reason, Report};
 
 use crate::board;
-use crate::support::{Call, Project, REPOSITORY, loaded_bytes};
+use crate::support::{Call, Project, REPOSITORY, flash_bytes};
 
 const FORMAT_1: &str = "tests/command/report/format-1.json";
 
@@ -29,7 +29,7 @@ fn assert_adds_up(report: &Report, program: &Path) {
             .map(|it| it.bytes)
             .sum(),
     ];
-    assert_eq!(sums, [loaded_bytes(program); 5]);
+    assert_eq!(sums, [flash_bytes(program); 5]);
 }
 
 #[test]
