@@ -111,7 +111,8 @@ fn explain_names_the_other_sites_and_what_was_refused() {
         .succeeds()
         .prints("in 2 instances")
         .prints("Left alone")
-        .prints("repeated, in 2 copies. `exclude`");
+        .prints("because `exclude` picks it")
+        .prints("repeated, in 2 copies. It is protected");
 }
 
 #[test]
