@@ -180,7 +180,7 @@ impl RoundTrip {
                 format!("\t.option\tpush\n{written}\t.option\tpop\n")
             }
             Isa::Thumb1 | Isa::Thumb2 if has(&ARM_FEATURE_DIRECTIVES) => {
-                let architecture = self.settings.target.processor().replace("thumb", "arm");
+                let architecture = self.settings.target.arm_architecture();
                 format!("{written}\t.arch\t{architecture}\n{arm_features}")
             }
             Isa::X86 if has(&[".code16", ".code32"]) => format!("{written}\t.code64\n"),

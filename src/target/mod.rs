@@ -107,7 +107,12 @@ impl Target {
         Costs::of(self.arch)
     }
 
-    pub(crate) fn processor(self) -> &'static str {
+    /// For Thumb, its version as `.arch` takes it.
+    pub(crate) fn arm_architecture(self) -> String {
+        self.processor().replace("thumb", "arm")
+    }
+
+    fn processor(self) -> &'static str {
         self.name.as_str().split('-').next().unwrap_or_default()
     }
 }
