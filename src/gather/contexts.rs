@@ -102,8 +102,8 @@ fn statements(assembly: &str) -> impl Iterator<Item = Vec<String>> {
     })
 }
 
-fn is_stack_pointer(word: &String) -> bool {
-    STACK_POINTERS.contains(&word.as_str())
+fn is_stack_pointer(word: &str) -> bool {
+    STACK_POINTERS.contains(&word)
 }
 
 /// Whether an instruction copies the stack pointer to another register or to memory.

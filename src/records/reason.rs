@@ -58,7 +58,7 @@ impl Reason {
                 "Use `opt-level = \"s\"` or `\"z\"`, or mark its function `#[cold]`."
             }
             Self::Rounds => "Raise `rounds`, or use `--preset max`.",
-            Self::Excluded => "Narrow those settings, if you can.",
+            Self::Excluded => "If `exclude` is the reason, narrow it.",
             Self::Placed => {
                 "Keep only what must be there in that section, and make it not generic."
             }
