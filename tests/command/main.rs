@@ -18,6 +18,7 @@ mod freshness;
 mod linked_together;
 mod locations;
 mod machine;
+mod opt_levels;
 mod output;
 mod passes;
 mod refusals;
