@@ -17,6 +17,11 @@ pub(super) fn reason_to_stay_native(
     link: &Link<'_>,
 ) -> Option<String> {
     let optimises_fully = !matches!(link.opt_level(), OptLevel::O0 | OptLevel::O1);
+    // Compiled again, `std` has other frames in its recursions, and protecting them does not help.
+    let must_be_as_stock = link.restraints.inlines_as_stock && !link.target().is_firmware();
+    if part.is_standard && must_be_as_stock && !link.profile.has_lto {
+        return Some("an earlier image was worse than the stock build's".to_owned());
+    }
     let level = match other_level(file, part, link) {
         _ if link.profile.has_lto => return None,
         Some("s" | "z") if optimises_fully => return None,
