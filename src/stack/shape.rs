@@ -105,7 +105,11 @@ impl Shape {
             .live_insts()
             .filter(|inst| inst.call.is_none() || inst.intrinsic().is_some())
         {
-            let literals = inst.operands.iter().filter_map(Operand::literal);
+            let literals = inst
+                .operands
+                .iter()
+                .skip(inst.call.iter().len())
+                .filter_map(Operand::literal);
             let named = literals.flat_map(|it| globals_in(it.as_str())).map(text);
             names.extend(named.filter(|it| !is_choice(inst) || !is_followed(it)));
         }
@@ -115,10 +119,10 @@ impl Shape {
 
 fn exits(function: &Function) -> Vec<Vec<Text>> {
     let of_block = |block: BlockId| {
-        let insts = function[block].insts.iter().map(|&id| &function[id]);
+        let mut insts = function[block].insts.iter().map(|&id| &function[id]);
         let calls = insts.clone().filter(|inst| inst.call.is_some());
         let named = calls.flat_map(|call| call.operands.iter().filter_map(Operand::global));
-        (insts.last()?.kind == Kind::Ret).then(|| named.collect())
+        (insts.next_back()?.kind == Kind::Ret).then(|| named.collect())
     };
     function.block_ids().filter_map(of_block).collect()
 }

@@ -284,15 +284,18 @@ impl Pointers {
             let uses = component.iter().flat_map(|&node| self.graph.uses(node));
             let mut beyond: Way = uses.filter_map(|edge| offered[edge.to]).max();
             let entered = || component.iter().copied().filter(|&node| node < count);
+            let mut choices = vec![beyond];
             for _ in 0..component.len().min(2) {
                 for function in entered() {
-                    let both = self.at_pointer[function].zip(beyond);
-                    let both = both.filter(|it| it.1.1 != Some(function));
-                    let through = both.map(|(held, (more, pointee))| (held + more, pointee));
+                    let other = choices.iter().flatten().find(|it| it.1 != Some(function));
+                    let both = self.at_pointer[function].zip(other);
+                    let through = both.map(|(held, &(more, pointee))| (held + more, pointee));
                     let known = depths[function].max(alone(function));
                     depths[function] = known.max(through.unwrap_or_default());
                 }
-                beyond = beyond.max(entered().map(|it| (depths[it].0, Some(it))).max());
+                choices.extend(entered().map(|it| Some((depths[it].0, Some(it)))));
+                choices.sort_unstable_by(|a, b| b.cmp(a));
+                beyond = choices[0];
             }
             component.iter().for_each(|&node| offered[node] = beyond);
         }

@@ -146,6 +146,30 @@ fn frames_are_those_that_llvm_states_and_chains_add_them_up() {
 }
 
 #[test]
+fn shared_machine_code_counts_as_a_part_of_its_user() {
+    let assembly = [
+        ".section .text.by_hand,\\22ax\\22; .syntax unified; .globl user; .thumb_func",
+        "user: push {r4, lr}; sub sp, #16; bl __outlined_code_0; b __outlined_tail_0",
+        ".thumb_func; __outlined_tail_0: add sp, #16; pop {r4, lr}; b direct",
+        ".p2align 2; .thumb_func; __outlined_code_0: movs r0, #0; .size __outlined_code_0, 2",
+        "nop; .thumb_func; callee: push {r4, r5, r6, lr}; pop {r4, r5, r6, pc}",
+    ];
+    let lines = assembly
+        .map(|line| format!("module asm \"{line}\"\n"))
+        .concat();
+    let start = lines + "declare void @user()\n@vectors = constant [9 x ptr] [ptr @user,";
+    let settings = TargetSettings::for_tests(TARGETS[1]);
+    let (_, image) = link(&settings, &[("@vectors = constant [8 x ptr] [", &start)]);
+    let stacks = Stacks::of(&image, settings.target);
+    let calls = stacks.get("user").unwrap().calls.iter();
+    let mut calls: Vec<_> = calls
+        .map(|it| (&*stacks.functions[it.callee].symbols[0], it.held))
+        .collect();
+    calls.sort_unstable();
+    assert_eq!(calls, [("callee", 24), ("direct", 0)]);
+}
+
+#[test]
 fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
     // The edits, the words of one message, and a function that it names.
     let mutants: &[(Edits, &str, &str)] = &[

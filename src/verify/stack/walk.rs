@@ -193,6 +193,14 @@ impl<'l> Walk<'l> {
     fn step(&mut self, cursor: &mut Cursor, callees: Callees<'_>) -> Progress<bool> {
         let (layout, at) = (self.layout, cursor.at);
         let Some(holder) = layout.holding(at) else {
+            // A fragment may fall through padding into its callee.
+            let decoded = layout
+                .bytes(at)
+                .and_then(|it| (layout.machine.decode)(it, at));
+            if let Some((length, _)) = decoded.filter(|it| it.1[..] == [Effect::Padding]) {
+                cursor.at += length;
+                return Ok(true);
+            }
             // Such as a stub that leads to a shared library.
             return Ok(self.leave(cursor));
         };

@@ -57,9 +57,11 @@ pub(super) enum Destination {
 
 pub(super) type Effects = SmallVec<[Effect; 4]>;
 
+/// From the bytes at an address: the instruction's length, and its effects in order.
+type Decode = fn(&[u8], u64) -> Option<(u64, Effects)>;
+
 pub(super) struct Machine {
-    /// From the bytes at an address: the instruction's length, and its effects in order.
-    pub(super) decode: fn(&[u8], u64) -> Option<(u64, Effects)>,
+    pub(super) decode: Decode,
     pub(super) stack_pointer: Register,
     pub(super) arguments: &'static [Register],
     /// Those that a call may overwrite.
