@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::mend_stack;
 use crate::linker::Failure;
 use crate::names::without_suffixes;
 use crate::records::StockShipped;
@@ -27,7 +28,10 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     if let Setback::Differs(differences) = setback
         && retries < AIMED_ATTEMPTS
     {
-        differences.iter().for_each(|it| protect(it, old, &mut new));
+        let is_stack = |difference: &Difference| difference.kind == Kind::Stack;
+        let is_met = differences.iter().any(is_stack) && mend_stack::restrain(link, &mut new);
+        let rest = differences.iter().filter(|it| !(is_met && is_stack(it)));
+        rest.for_each(|it| protect(it, old, &mut new));
         if new != *old {
             return Some(new);
         }

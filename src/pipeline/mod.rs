@@ -3,6 +3,7 @@
 mod attempt;
 mod library;
 mod mend;
+mod mend_stack;
 mod program;
 mod ship;
 mod stock_calls;

@@ -13,4 +13,6 @@ pub(crate) struct Restraints {
     /// Only LLVM's link-time passes inline, with nothing held back.
     pub(crate) inlines_as_stock: bool,
     pub(crate) shares_nothing: bool,
+    /// The bytes of `stack.limit` that are not planned with.
+    pub(crate) stack_reserve: u64,
 }

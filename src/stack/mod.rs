@@ -47,7 +47,9 @@ impl Plan {
     /// `ir` is the program before sharing. Without a stock image, that program stands in for it.
     pub(crate) fn new(ir: &str, link: &Link<'_>) -> Result<Self> {
         let stock = Stacks::of(&link.reference.image, link.target());
-        Self::within(ir, stock, link.options(), link.settings())
+        let mut plan = Self::within(ir, stock, link.options(), link.settings())?;
+        plan.limit = (plan.limit).map(|it| it.saturating_sub(link.restraints.stack_reserve));
+        Ok(plan)
     }
 
     fn within(ir: &str, stock: Stacks, options: &Options, target: &TargetSettings) -> Result<Self> {
