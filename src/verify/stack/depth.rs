@@ -79,13 +79,15 @@ pub(super) fn fill(functions: &mut [Function]) {
     let alone = |way: Way| (bytes(way).unwrap_or(0), None);
     let calm = pointers.deepest(|it| alone(direct[it]));
     let beneath = chains.deepest_taken(|it| Some(calm[it].0));
-    let panics = all.clone().filter(|&it| functions[it].is_panic);
-    let beneath_panics = panics.map(|it| beneath[it]).max().flatten();
+    let beneath_panics = chains.greatest_below(|it| {
+        let panics = (functions[it].calls.iter()).filter(|call| functions[call.callee].is_panic);
+        panics.filter_map(|call| beneath[call.callee]).max()
+    });
     // Of its caller's addresses, a panic gets only those that format its message.
     let beneath =
         chains.deepest_taken(|it| formats(&functions[it].symbols[0]).then_some(calm[it].0));
     let with_panics = pointers.deepest(|it| {
-        let both = pointer_in_panic[it].zip(beneath[it].max(beneath_panics));
+        let both = pointer_in_panic[it].zip(beneath[it].max(beneath_panics[it]));
         let in_panic = both.map(|((held, _), (more, pointee))| (held + more, pointee));
         alone(direct_with_panics[it]).max(in_panic.unwrap_or_default())
     });
@@ -222,13 +224,19 @@ impl<'f> Chains<'f> {
 
     /// For each function, the greatest `depth` of those whose addresses it and its callees take.
     pub(super) fn deepest_taken(&self, depth: impl Fn(usize) -> Option<u64>) -> Vec<Way> {
+        self.greatest_below(|function| {
+            let takes = self.functions[function].takes.iter();
+            takes.filter_map(|&it| Some((depth(it)?, Some(it)))).max()
+        })
+    }
+
+    /// For each function, the greatest `own` of it and of all that it calls.
+    fn greatest_below(&self, own: impl Fn(usize) -> Way) -> Vec<Way> {
         let mut ways = vec![None; self.functions.len()];
         for component in &self.components {
             let of_member = |&member: &usize| {
-                let takes = self.functions[member].takes.iter();
-                let own = takes.map(|&it| Some((depth(it)?, Some(it))));
                 let callees = calm_calls(self.functions, member).map(|it| ways[it.callee]);
-                own.chain(callees).max().flatten()
+                callees.max().flatten().max(own(member))
             };
             let deepest = component.iter().filter_map(of_member).max();
             component.iter().for_each(|&member| ways[member] = deepest);
