@@ -39,7 +39,8 @@ impl Reference {
         for (index, symbol) in symbols.filter(|(_, it)| it.is_defined && !it.name.is_empty()) {
             let name = without_suffixes(&symbol.name).to_owned();
             reference.by_name.entry(name).or_default().push(index);
-            if symbol.size > 0 && symbol.section.is_some() {
+            // LLVM gives the statics that it merges one more symbol, for them all.
+            if symbol.size > 0 && symbol.section.is_some() && !symbol.name.starts_with(".L") {
                 (reference.sizes_at.entry(symbol.address).or_default()).push(symbol.size);
             }
         }
