@@ -25,7 +25,7 @@ const LIBRARY: Layers = &[
     ("measure", "ir llvm"),
     ("stack", "verify ir llvm request analysis measure"),
     ("gather", "llvm request marks reference"),
-    ("protect", "llvm request marks"),
+    ("protect", "llvm request marks gather"),
     ("optimise", "reference ir llvm request analysis marks measure stack"),
     ("share", "ir llvm request analysis check marks measure stack"),
     ("asm", "llvm request analysis marks"),

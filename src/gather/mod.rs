@@ -35,6 +35,7 @@ pub(crate) struct Program<'a> {
     pub(crate) crates: FxHashMap<String, String>,
     /// The functions that call one that returns twice, or that change stacks.
     pub(crate) tied_to_frames: FxHashSet<String>,
+    pub(crate) size_marks: opt_levels::SizeMarks,
 }
 
 pub(crate) fn gather<'a>(
@@ -63,7 +64,7 @@ pub(crate) fn gather<'a>(
         }
         let is_standard = part.is_standard;
         // The program's own objects include `main` and the allocator shim, which rustc leaves bare.
-        if is_standard || file.kind == FileKind::Single {
+        if (is_standard || file.kind == FileKind::Single) && !link.restraints.optimises_as_stock {
             size_marks.give(&module, link.opt_level());
         }
         if !link.profile.has_lto && !is_standard {
@@ -123,6 +124,7 @@ pub(crate) fn gather<'a>(
         native,
         crates,
         tied_to_frames,
+        size_marks,
     })
 }
 

@@ -17,9 +17,7 @@ pub(super) fn reason_to_stay_native(
     link: &Link<'_>,
 ) -> Option<String> {
     let optimises_fully = !matches!(link.opt_level(), OptLevel::O0 | OptLevel::O1);
-    // Compiled again, `std` has other frames in its recursions, and protecting them does not help.
-    let must_be_as_stock = link.restraints.inlines_as_stock && !link.target().is_firmware();
-    if part.is_standard && must_be_as_stock && !link.profile.has_lto {
+    if part.is_standard && link.restraints.optimises_as_stock && !link.profile.has_lto {
         return Some("an earlier image was worse than the stock build's".to_owned());
     }
     let level = match other_level(file, part, link) {
@@ -53,7 +51,7 @@ pub(super) fn named_by_fast_crates<'i>(inputs: &'i Inputs, link: &Link<'_>) -> F
 
 /// The functions that rustc compiled without regard to the profile, and that now ask for size.
 #[derive(Default)]
-pub(super) struct SizeMarks(FxHashSet<String>);
+pub(crate) struct SizeMarks(FxHashSet<String>);
 
 impl SizeMarks {
     /// Marks the functions as rustc would have, had it compiled them at this level.
@@ -74,7 +72,7 @@ impl SizeMarks {
 
     /// Takes the marks from all that code for speed calls, but for its panics. Native code for
     /// speed names the symbols in `named`.
-    pub(super) fn spare_fast_code(self, module: &Module<'_>, named: &FxHashSet<&str>) {
+    pub(super) fn spare_fast_code(&self, module: &Module<'_>, named: &FxHashSet<&str>) {
         if self.0.is_empty() {
             return;
         }
@@ -88,9 +86,19 @@ impl SizeMarks {
         });
         let is_reached =
             graph.reached_from(fast, |_, edge: &Edge| edge.is_call() && may_spare(edge.to));
-        for node in graph.nodes().filter(|&node| is_reached[node]) {
-            functions[node].remove_attribute("optsize");
-            functions[node].remove_attribute("minsize");
+        let reached = graph.nodes().filter(|&node| is_reached[node]);
+        reached.for_each(|node| self.take(functions[node]));
+    }
+
+    pub(crate) fn has(&self, function: Global<'_>) -> bool {
+        self.0.contains(&*function.name())
+    }
+
+    /// Gives a function its own opt-level again.
+    pub(crate) fn take(&self, function: Global<'_>) {
+        if self.has(function) {
+            function.remove_attribute("optsize");
+            function.remove_attribute("minsize");
         }
     }
 }

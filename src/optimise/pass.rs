@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::llvm_pipelines::MERGE_FUNCTIONS;
 use super::{BEFORE_GENERATING, BEFORE_SHARING};
 use crate::error::{Error, Result};
 use crate::llvm::{Global, Machine, Module};
@@ -111,7 +112,7 @@ fn run(
     let (link, mut credits) = (program.link, Vec::new());
     for pass in passes
         .iter()
-        .filter(|pass| (pass.applies)(link) && pass.is_on(link.options()))
+        .filter(|pass| (pass.applies)(link) && pass.is_on(link))
     {
         if !pass.has_switch() {
             reporter.phase(pass.name, || (pass.run)(program))?;
@@ -129,8 +130,10 @@ impl Pass {
         !matches!(self.switch, Switch::None)
     }
 
-    fn is_on(&self, options: &Options) -> bool {
-        let is_skipped = options.skip_passes.iter().any(|name| name == self.name);
+    fn is_on(&self, link: &Link<'_>) -> bool {
+        let options = link.options();
+        let is_skipped = options.skip_passes.iter().any(|name| name == self.name)
+            || link.restraints.optimises_as_stock && self.name != MERGE_FUNCTIONS.name;
         match self.switch {
             Switch::None => true,
             Switch::Name => !is_skipped,

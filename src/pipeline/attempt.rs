@@ -2,7 +2,7 @@
 
 use crate::codegen::{self, Build};
 use crate::error::{Error, Result};
-use crate::gather::{self, Inputs, Program, natives};
+use crate::gather::{self, Inputs, natives};
 use crate::llvm::Context;
 use crate::records::Summary;
 use crate::request::{Link, LinkerCommand, Reporter};
@@ -33,20 +33,9 @@ pub(super) fn build(
 
     let context = Context::new();
     let (module, native) = reporter.phase("gather", || {
-        let Program {
-            module,
-            native,
-            crates,
-            tied_to_frames,
-        } = gather::gather(&context, &inputs, link, reporter)?;
-        protections.extend(protect::protect(
-            &module,
-            &crates,
-            &tied_to_frames,
-            link,
-            reporter,
-        )?);
-        Ok::<_, Error>((module, native))
+        let program = gather::gather(&context, &inputs, link, reporter)?;
+        protections.extend(protect::protect(&program, link, reporter)?);
+        Ok::<_, Error>((program.module, program.native))
     })?;
     let optimised = &optimise::before_sharing(module, link, reporter)?;
     drop(context);

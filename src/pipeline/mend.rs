@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::mend_stack;
 use crate::linker::Failure;
 use crate::names::without_suffixes;
 use crate::records::StockShipped;
@@ -11,6 +10,9 @@ use crate::verify::{Difference, Kind};
 
 /// After so many attempts, only the steps that bear on the whole program are left.
 const AIMED_ATTEMPTS: usize = 4;
+
+/// The bytes of `stack.limit` that sharing leaves unused, once its foresight has proved too low.
+const STACK_RESERVE: u64 = 48;
 
 /// Why an attempt does not ship.
 pub(super) enum Setback {
@@ -25,23 +27,34 @@ pub(super) enum Setback {
 /// `None` if nothing is left to try. Each step restrains more, so the attempts end.
 pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> Option<Restraints> {
     let (old, mut new) = (&link.restraints, link.restraints.clone());
-    if let Setback::Differs(differences) = setback
-        && retries < AIMED_ATTEMPTS
-    {
-        let is_stack = |difference: &Difference| difference.kind == Kind::Stack;
-        let is_met = differences.iter().any(is_stack) && mend_stack::restrain(link, &mut new);
-        let rest = differences.iter().filter(|it| !(is_met && is_stack(it)));
-        rest.for_each(|it| protect(it, old, &mut new));
+    let shares = link.options().sharing && !old.shares_nothing;
+    if let Setback::Differs(differences) = setback {
+        // To protect a whole chain stops the inlining that lets a panic or a slot go, and so can make
+        // it deeper still.
+        let (chains, rest): (Vec<_>, Vec<_>) =
+            differences.iter().partition(|it| it.kind == Kind::Stack);
+        if !chains.is_empty() && shares && link.target().is_firmware() {
+            new.stack_reserve = STACK_RESERVE;
+        }
+        if retries < AIMED_ATTEMPTS {
+            rest.into_iter().for_each(|it| protect(it, old, &mut new));
+        }
         if new != *old {
             return Some(new);
         }
     }
     match setback {
-        Setback::Differs(_) if setback.is_only_larger() => new.inlines_as_stock = true,
         Setback::Unlinked(_) if !old.keeps_dead_symbols => new.keeps_dead_symbols = true,
-        Setback::Broken(_) => new.shares_nothing = true,
-        _ if !old.inlines_as_stock => (new.inlines_as_stock, new.keeps_dead_symbols) = (true, true),
-        _ => new.shares_nothing = true,
+        Setback::Broken(_) if shares => new.shares_nothing = true,
+        _ if !old.inlines_as_stock => new.inlines_as_stock = true,
+        _ if !old.optimises_as_stock => {
+            (new.optimises_as_stock, new.keeps_dead_symbols) = (true, true)
+        }
+        _ if shares && !setback.is_only_larger() => new.shares_nothing = true,
+        Setback::Differs(all) if retries < 2 * AIMED_ATTEMPTS => {
+            all.iter().for_each(|it| protect(it, old, &mut new));
+        }
+        _ => {}
     }
     (new != *old).then_some(new)
 }

@@ -3,7 +3,6 @@
 mod attempt;
 mod library;
 mod mend;
-mod mend_stack;
 mod program;
 mod ship;
 mod stock_calls;

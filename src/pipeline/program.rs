@@ -16,7 +16,7 @@ impl Job<'_> {
         let stock = match self.reporter.phase("stock", learn) {
             Ok((stock, reference)) => {
                 link.reference = reference;
-                link.reference.calls = stock_calls::read(&link);
+                stock_calls::read(&mut link);
                 stock
             }
             Err(Error::Internal(why)) => {
@@ -116,7 +116,7 @@ fn counts(difference: &Difference, link: &Link<'_>) -> bool {
     let at_any_cost = options.share_everything || options.rewrite_limit.is_some();
     match difference.kind {
         Kind::Flash | Kind::Ram => !at_any_cost,
-        Kind::Stack => !at_any_cost || options.stack.limit.is_some(),
+        Kind::Stack | Kind::Recursion => !at_any_cost || options.stack.limit.is_some(),
         _ => true,
     }
 }

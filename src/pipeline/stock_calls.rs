@@ -1,16 +1,18 @@
 //! Reads the stock image's calls from its machine code, as a guide to inlining.
 
-use crate::reference::{StockCalls, StockFunction};
+use crate::reference::StockFunction;
 use crate::request::Link;
 use crate::verify::stack::Stacks;
 
-/// Under fat LTO the same passes decide as in the stock build, and need no guide.
-pub(super) fn read(link: &Link<'_>) -> StockCalls {
-    let mut calls = StockCalls::default();
-    if link.profile.has_fat_lto {
-        return calls;
-    }
+pub(super) fn read(link: &mut Link<'_>) {
     let functions = Stacks::of(&link.reference.image, link.target()).functions;
+    let recursive = functions.iter().filter(|it| it.recursion.is_some());
+    link.reference.recursive = recursive.flat_map(|it| it.symbols.clone()).collect();
+    // Under fat LTO the same passes decide as in the stock build, and need no guide.
+    if link.profile.has_fat_lto {
+        return;
+    }
+    let calls = &mut link.reference.calls;
     for function in &functions {
         let callees = function.calls.iter().map(|call| call.callee);
         // Thumb loads the address of a function that it calls often.
@@ -25,5 +27,4 @@ pub(super) fn read(link: &Link<'_>) -> StockCalls {
         };
         calls.add(&function.symbols, stock);
     }
-    calls
 }

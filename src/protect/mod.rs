@@ -4,9 +4,8 @@ mod exclusion;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use crate::error::Result;
+use crate::gather::Program;
 use crate::llvm::{Global, Module};
 use crate::marks;
 use crate::names::{demangled, without_suffixes};
@@ -16,21 +15,21 @@ use crate::request::{Link, Reporter};
 /// By symbol.
 pub(crate) type Protections = BTreeMap<String, Protection>;
 
-/// `crates` has the crate of each function whose symbol does not tell it.
 pub(crate) fn protect(
-    module: &Module<'_>,
-    crates: &FxHashMap<String, String>,
-    tied_to_frames: &FxHashSet<String>,
+    program: &Program<'_>,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Protections> {
-    let excluded = exclusion::picked(module, crates, &link.options().exclude, reporter);
+    let module = &program.module;
+    let excluded = exclusion::picked(module, &program.crates, &link.options().exclude, reporter);
     let mut protections = Protections::new();
     for global in module.globals().filter(|global| global.is_definition()) {
         let is_excluded = excluded.contains(&global);
-        let is_tied = tied_to_frames.contains(&*global.name());
+        let is_tied = program.tied_to_frames.contains(&*global.name());
+        let recurs = program.size_marks.has(global) && link.reference.recurs(&global.name());
         let own = own_protection(global, link)
             .or(is_tied.then_some((Limit::Whole, Cause::Frame)))
+            .or(recurs.then_some((Limit::Whole, Cause::Recursion)))
             .or(is_excluded.then_some((Limit::Unshared, Cause::Excluded)));
         if let Some((limit, cause)) = own {
             let protection = Protection {
@@ -45,6 +44,9 @@ pub(crate) fn protect(
     for function in module.functions() {
         if let Some(protection) = protections.get(&*function.name()) {
             mark(function, protection)?;
+            if matches!(protection.cause, Cause::Recursion | Cause::Differed(_)) {
+                program.size_marks.take(function);
+            }
         }
     }
     exclusion::keep_out_of_shared_code(module, &protections);

@@ -45,6 +45,8 @@ pub enum Cause {
     Excluded,
     /// It calls a function that returns twice, as `setjmp` does, or it changes stacks.
     Frame,
+    /// It is a recursive function of `std`, which would take more stack for each turn if compiled for size.
+    Recursion,
     /// How an earlier attempt differed from the stock build.
     Differed(String),
     /// Why its crate stays native.
@@ -74,6 +76,7 @@ impl fmt::Display for Protection {
             ),
             Cause::Excluded => write!(out, ", because `exclude` picks {subject}."),
             Cause::Frame => write!(out, ", because {subject} saves or changes its stack."),
+            Cause::Recursion => write!(out, ", because {subject} recurs, and must keep its frame."),
             Cause::Differed(how) => write!(out, ", because otherwise {how}."),
             Cause::NativeCrate(why) => write!(out, ", because {why}."),
         }?;

@@ -18,6 +18,8 @@ pub(crate) struct Reference {
     pub(crate) image: Image,
     pub(crate) places: Places,
     pub(crate) calls: StockCalls,
+    /// The functions that call themselves, directly or not, by their names without suffixes.
+    pub(crate) recursive: FxHashSet<String>,
     /// The defined symbols, by their names without suffixes.
     by_name: FxHashMap<String, Vec<usize>>,
     is_referred_to: Vec<bool>,
@@ -73,6 +75,10 @@ impl Reference {
     /// Whether it is a bare address, as a script or assembly may define one.
     pub(crate) fn is_untyped(&self, name: &str) -> bool {
         self.symbols(name).any(|it| it.kind == SymbolKind::Label)
+    }
+
+    pub(crate) fn recurs(&self, name: &str) -> bool {
+        self.recursive.contains(without_suffixes(name))
     }
 
     /// Whether it is in the dynamic symbol table.

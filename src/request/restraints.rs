@@ -12,6 +12,8 @@ pub(crate) struct Restraints {
     pub(crate) keeps_dead_symbols: bool,
     /// Only LLVM's link-time passes inline, with nothing held back.
     pub(crate) inlines_as_stock: bool,
+    /// No pass runs that can be skipped, and `std` keeps its own opt-level.
+    pub(crate) optimises_as_stock: bool,
     pub(crate) shares_nothing: bool,
     /// The bytes of `stack.limit` that are not planned with.
     pub(crate) stack_reserve: u64,

@@ -48,7 +48,10 @@ pub(crate) enum Kind {
     Interface,
     Flash,
     Ram,
+    /// A chain of calls is deeper.
     Stack,
+    /// A recursion takes more stack for each turn.
+    Recursion,
 }
 
 /// The differences that the options and the passes have declared.

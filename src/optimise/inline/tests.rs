@@ -280,7 +280,7 @@ fn only_what_panics_alone_reach_is_cold() {
              unreachable
            }";
     let text = after(TARGETS[2], &ir, |module, _| {
-        cold_paths::ask_for_size(module).unwrap()
+        cold_paths::ask_for_size(module, |_| false).unwrap()
     });
     let is_cold = leaves.map(|name| text.contains(&format!("@{name}() #")));
     assert_eq!(is_cold, [true, true, false, false, false]);
@@ -331,7 +331,7 @@ fn an_unlikely_path_makes_its_callees_cold_but_not_what_they_point_to_or_the_wor
              ret void
            }";
     let text = after(TARGETS[2], &ir, |module, _| {
-        cold_paths::ask_for_size(module).unwrap()
+        cold_paths::ask_for_size(module, |_| false).unwrap()
     });
     let is_cold = leaves.map(|name| text.contains(&format!("@{name}() #")));
     assert_eq!(is_cold, [true, false, false, false, false]);

@@ -158,7 +158,7 @@ impl<'s> Comparison<'s> {
             };
             let stock = (0..self.stock.functions.len()).filter(is_member);
             differences.push(Difference {
-                kind: Kind::Stack,
+                kind: Kind::Recursion,
                 symbols: self.symbols(stock, turn.members.iter().copied()),
                 message: format!(
                     "each turn of the recursion through `{name}` takes {after} bytes of stack and \
