@@ -91,7 +91,8 @@ impl Reference {
         let is_moved = |symbol: &Symbol| {
             let sizes = self.sizes_at.get(&symbol.address).into_iter().flatten();
             // GNU ld leaves the old size with the new address.
-            symbol.size == 0 || sizes.into_iter().any(|&size| size != symbol.size)
+            symbol.size == 0
+                || symbol.section.is_some() && sizes.into_iter().any(|&size| size != symbol.size)
         };
         self.symbols(name).any(|it| it.name == name && is_moved(it))
     }

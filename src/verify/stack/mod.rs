@@ -229,7 +229,7 @@ impl<'s> Comparison<'s> {
                 let now_direct = before.at_pointer.zip(resolved[old]);
                 let now_direct = now_direct.map_or(0, |(held, (more, _))| held + more);
                 add(Reach::Direct, [before.direct.max(now_direct), after.direct]);
-                add(Reach::Whole, [before.whole, after.whole]);
+                add(Reach::Whole, [self.retraced(new, with_panics), after.whole]);
                 if let [Some(old), Some(new), Some(old_more), Some(new_more)] =
                     [before.at_pointer, after.at_pointer, any[0], any[1]]
                     && !with_panics
@@ -241,6 +241,35 @@ impl<'s> Comparison<'s> {
             }
         }
         chains
+    }
+
+    /// What the stock image takes from our entry point: on its own deepest chain, or on one that
+    /// follows the same pointers as ours does. Which pointers a function may follow is a guess, and a
+    /// guess that differs between the images is no growth.
+    fn retraced(&self, entry: usize, with_panics: bool) -> u64 {
+        let (mut deepest, mut held, mut seen) = (0, 0, BTreeSet::new());
+        let mut next = Some(entry);
+        while let Some(new) = next.filter(|&it| seen.insert(it)) {
+            let ours = &self.ours.functions[new].depths;
+            let counterpart = self.stock.counterpart(&self.ours.functions[new]);
+            let Some(stock) = counterpart.map(|it| &self.stock.functions[it].depths) else {
+                break;
+            };
+            deepest = deepest.max(held + stock.get(with_panics).whole);
+            next = ours.get(with_panics).pointee;
+            let beyond = next.map_or(0, |it| {
+                self.ours.functions[it].depths.get(with_panics).whole
+            });
+            let in_panic = ours
+                .calm
+                .at_pointer
+                .is_none_or(|it| it + beyond < ours.get(with_panics).whole);
+            match stock.get(with_panics && in_panic).at_pointer {
+                Some(more) => held += more,
+                None => break,
+            }
+        }
+        deepest
     }
 
     /// For each stock function, the deepest of those that it reaches through a pointer, and that our

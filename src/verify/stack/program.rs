@@ -66,10 +66,13 @@ impl Stacks {
         };
         let is_only_called = |function: usize, user: &Findings| {
             let mut symbols = layout.bodies[function].symbols.iter();
-            stock.is_some_and(|stock| match symbols.find_map(|it| stock.get(it)) {
-                Some(old) => !old.is_entry,
-                None => !user.handed_on.contains(&function),
-            })
+            // Which of two arguments the walk sees depends on the order of the blocks.
+            let passes_others = !user.called_by_address.is_disjoint(&user.handed_on);
+            passes_others && !user.handed_on.contains(&function)
+                || stock.is_some_and(|stock| match symbols.find_map(|it| stock.get(it)) {
+                    Some(old) => !old.is_entry,
+                    None => !user.handed_on.contains(&function),
+                })
         };
         let mut slots: BTreeMap<usize, BTreeSet<i64>> = BTreeMap::new();
         for (function, offset) in layout.named_by_data() {
