@@ -3,7 +3,7 @@
 //! The program is optimised and generated at one level, as under LTO. Only the attributes that ask
 //! for size can differ between its functions. So without LTO, a crate at any other level stays native.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{InputFile, Inputs, Part};
 use crate::graph::Edge;
@@ -49,9 +49,10 @@ pub(super) fn named_by_fast_crates<'i>(inputs: &'i Inputs, link: &Link<'_>) -> F
         .collect()
 }
 
-/// The functions that rustc compiled without regard to the profile, and that now ask for size.
+/// The functions that rustc compiled without regard to the profile, and the attributes by which they
+/// now ask for size.
 #[derive(Default)]
-pub(crate) struct SizeMarks(FxHashSet<String>);
+pub(crate) struct SizeMarks(FxHashMap<String, &'static [&'static str]>);
 
 impl SizeMarks {
     /// Marks the functions as rustc would have, had it compiled them at this level.
@@ -63,10 +64,14 @@ impl SizeMarks {
         };
         let functions = module.globals().filter(|&global| is_optimised(global));
         for function in functions {
-            if !function.has_attribute("optsize") {
-                self.0.insert(function.name().into());
-            }
-            attributes.iter().for_each(|it| function.add_attribute(it));
+            // Some crates of `std` come at opt-level `s`.
+            let own = attributes
+                .iter()
+                .take_while(|it| function.has_attribute(it));
+            let lacking = &attributes[own.count()..];
+            lacking.iter().for_each(|it| function.add_attribute(it));
+            self.0
+                .extend((!lacking.is_empty()).then(|| (function.name().into(), lacking)));
         }
     }
 
@@ -77,9 +82,8 @@ impl SizeMarks {
             return;
         }
         let (functions, graph) = module.call_graph();
-        let may_spare = |node: usize| {
-            self.0.contains(&*functions[node].name()) && !functions[node].has_attribute("cold")
-        };
+        let may_spare =
+            |node: usize| self.has(functions[node]) && !functions[node].has_attribute("cold");
         let fast = graph.nodes().filter(|&node| {
             is_optimised(functions[node]) && !functions[node].has_attribute("optsize")
                 || may_spare(node) && named.contains(&*functions[node].name())
@@ -91,15 +95,13 @@ impl SizeMarks {
     }
 
     pub(crate) fn has(&self, function: Global<'_>) -> bool {
-        self.0.contains(&*function.name())
+        self.0.contains_key(&*function.name())
     }
 
     /// Gives a function its own opt-level again.
     pub(crate) fn take(&self, function: Global<'_>) {
-        if self.has(function) {
-            function.remove_attribute("optsize");
-            function.remove_attribute("minsize");
-        }
+        let given = self.0.get(&*function.name()).copied().unwrap_or_default();
+        given.iter().for_each(|it| function.remove_attribute(it));
     }
 }
 

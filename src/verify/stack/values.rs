@@ -68,6 +68,16 @@ impl State {
         self.is_on_new_stack
     }
 
+    /// Whether a register or a place on the stack has a function's address.
+    pub(super) fn holds_function(&self, layout: &Layout<'_>) -> bool {
+        let mut values = self
+            .registers
+            .iter()
+            .chain(self.slots.iter().map(|slot| &slot.1));
+        values
+            .any(|&it| matches!(it, Value::Number(pointer) if layout.pointed_to(pointer).is_some()))
+    }
+
     pub(super) fn get(&self, register: Register) -> Value {
         self.registers[register]
     }

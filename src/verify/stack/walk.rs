@@ -68,7 +68,13 @@ struct Cursor {
     /// Where the fragment that it is in returns to.
     back: Option<u64>,
     state: State,
+    /// How many visited instructions it has run again.
+    replayed: u8,
 }
+
+/// Two branches may each choose a function, and then meet to call it or to pass it on. So a cursor that
+/// holds one runs at most this many visited instructions again, up to the next call.
+const LONGEST_REPLAY: u8 = 32;
 
 /// `Err` names a callee that has to be walked first.
 type Progress<T = ()> = Result<T, usize>;
@@ -105,6 +111,7 @@ impl<'l> Walk<'l> {
                 at,
                 back: None,
                 state,
+                replayed: 0,
             }],
             doubtful: Vec::new(),
             seen: FxHashMap::default(),
@@ -184,8 +191,12 @@ impl<'l> Walk<'l> {
             self.switches.extend(nearest.map(|it| it.0));
             self.is_past_returns |= nearest.is_none();
             let state = nearest.map(|it| &it.1.1).or(self.at_call.as_ref())?.clone();
-            let back = None;
-            return Some(Cursor { at, back, state });
+            return Some(Cursor {
+                at,
+                back: None,
+                state,
+                replayed: 0,
+            });
         }
     }
 
@@ -215,9 +226,21 @@ impl<'l> Walk<'l> {
             return Ok(false);
         };
         let key = (at, cursor.back);
-        if self.seen.contains_key(&key) {
+        let is_replay = self.seen.contains_key(&key);
+        let is_straight = |it: &Effect| {
+            !matches!(
+                it,
+                Effect::Switch | Effect::Return | Effect::Jump(Destination::In(_))
+            )
+        };
+        if is_replay
+            && !(cursor.replayed < LONGEST_REPLAY
+                && effects.iter().all(is_straight)
+                && cursor.state.holds_function(layout))
+        {
             return Ok(false);
         }
+        cursor.replayed = if is_replay { cursor.replayed + 1 } else { 0 };
         let next = at + length;
         let (mut goes_on, from_table) = (true, layout.loaded_from_table(at..next));
         let before = matches!(effects.last(), Some(Effect::Call(_))).then(|| cursor.clone());
@@ -225,13 +248,15 @@ impl<'l> Walk<'l> {
         for effect in effects {
             match effect {
                 Effect::Call(destination) => match self.call(cursor, destination, callees) {
-                    Ok(returns) => goes_on = returns,
+                    // Only a call of a fragment leaves a way back.
+                    Ok(returns) => goes_on = returns && (!is_replay || cursor.back.is_some()),
                     Err(callee) => {
                         *cursor = before.expect("a call is an instruction's last effect");
                         return Err(callee);
                     }
                 },
                 Effect::Jump(destination) => goes_on = self.jump(cursor, at, destination),
+                Effect::Branch(_) if is_replay => {}
                 Effect::Branch(target) => {
                     self.found.may_loop |= target <= at && !body.is_fragment;
                     let mut taken = cursor.clone();
@@ -379,7 +404,7 @@ impl<'l> Walk<'l> {
         if (self.at_call.as_ref()).is_none_or(|it| it.depth() < cursor.state.depth()) {
             self.at_call = Some(cursor.state.clone());
         }
-        if returns.is_none() && self.is_inside(cursor.at) {
+        if returns.is_none() && cursor.replayed == 0 && self.is_inside(cursor.at) {
             self.doubtful.push(cursor.clone());
         }
         Ok(returns == Some(true) && self.is_inside(cursor.at))
