@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 /// Each module, the lowest first, and those that it may import.
 type Layers = &'static [(&'static str, &'static str)];
 
-/// Any module of the library may import these, which import nothing.
+/// Any module of the library may import these, which import nothing. Only `error` may import the others.
 const PLAIN: &str = "error graph names records statements target work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
+    ("error", ""),
     ("image", ""),
     ("verify", "image"),
     ("ir", ""),

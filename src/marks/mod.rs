@@ -9,6 +9,8 @@ pub use temporary::Marks;
 use crate::analysis::EXCLUDED;
 use crate::llvm::Global;
 
+const FROZEN: &str = "outline-frozen";
+
 /// Keeps a function from being shared.
 pub fn exclude(function: Global<'_>) {
     function.set_string_attribute(EXCLUDED, "");
@@ -18,6 +20,16 @@ pub fn exclude(function: Global<'_>) {
 
 pub fn is_excluded(function: Global<'_>) -> bool {
     function.string_attribute(EXCLUDED).is_some()
+}
+
+/// Leaves a function to the passes that a stock build has, so that it gets the same frame. No other
+/// function has this attribute, so trials inline nothing into it either.
+pub fn freeze(function: Global<'_>) {
+    function.set_string_attribute(FROZEN, "");
+}
+
+pub fn is_frozen(function: Global<'_>) -> bool {
+    function.string_attribute(FROZEN).is_some()
 }
 
 /// Keeps a function from being inlined, unless its source asks for that.

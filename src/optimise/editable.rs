@@ -1,7 +1,7 @@
 //! Which functions a pass may edit.
 
 use crate::llvm::{Global, Module, Value};
-use crate::marks::reads_entry;
+use crate::marks::{is_frozen, reads_entry};
 
 /// The definitions that may be edited: not those that a `link_section` places, perhaps in RAM.
 pub fn ordinary_functions<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Global<'m>> {
@@ -15,6 +15,7 @@ pub fn is_ordinary(function: Global<'_>) -> bool {
         && !function.has_attribute("optnone")
         && !function.has_attribute("naked")
         && !reads_entry(function)
+        && !is_frozen(function)
 }
 
 /// The calls that are sure to be calls in machine code.

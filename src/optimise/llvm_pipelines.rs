@@ -50,7 +50,7 @@ pub(super) fn simplify(
     });
     // These passes turn loops into `memset` and switches into tables, which lie in flash.
     let frozen = Marks::give(module, "optnone", |it| {
-        it.has_section() || marks::reads_entry(it) || asks_for_speed(it)
+        it.has_section() || marks::is_frozen(it) || marks::reads_entry(it) || asks_for_speed(it)
     });
     let level = machine.settings().opt_level.pipeline_name();
     module.run_passes(&format!("default<{level}>"), machine)?;

@@ -106,6 +106,7 @@ fn allowance(link: &Link<'_>) -> Result<Allowance> {
         wasm_features: wasm::features(&empty)
             .map_err(|error| Error::input("an empty object", error))?,
         stack_bytes: link.options().stack.limit_for(target),
+        wrapped: Vec::from_iter(link.command.values("--wrap").into_iter().map(str::to_owned)),
         moves: vec![Move::SimplifiedVariable, Move::WithinRegion],
     })
 }

@@ -43,9 +43,10 @@ pub(crate) fn protect(
     extend_to_callees(module, &mut protections, link);
     for function in module.functions() {
         if let Some(protection) = protections.get(&*function.name()) {
-            mark(function, protection)?;
+            mark(function, protection, link)?;
             if matches!(protection.cause, Cause::Recursion | Cause::Differed(_)) {
                 program.size_marks.take(function);
+                marks::freeze(function);
             }
         }
     }
@@ -100,6 +101,8 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
                     marks::keep_calls(callee);
                     continue;
                 }
+                // Without LTO, nothing was inlined in `std` after its bitcode was written.
+                Cause::Recursion if !link.profile.has_lto => Limit::Whole,
                 _ => Limit::Inlined,
             };
             let mut through = caller.through.clone();
@@ -115,10 +118,14 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
     }
 }
 
-fn mark(function: Global<'_>, protection: &Protection) -> Result<()> {
+fn mark(function: Global<'_>, protection: &Protection, link: &Link<'_>) -> Result<()> {
     marks::exclude(function);
     match protection.limit {
         Limit::Whole => marks::keep_calls(function),
+        // The same passes decide as in the stock build. That may also lack a function because it
+        // has folded it with an equal one, so it is forced only once they have decided otherwise.
+        Limit::Inlined
+            if link.profile.has_fat_lto && !matches!(protection.cause, Cause::Differed(_)) => {}
         Limit::Inlined => marks::inline_calls(function),
         Limit::Unshared | Limit::Native => {}
     }

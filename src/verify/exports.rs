@@ -15,7 +15,7 @@ const INERT: &[&str] = &[
     "librt.",
     "libutil.",
     "libc.",
-    "ld-linux",
+    "ld-",
 ];
 
 pub(super) fn compare(stock: &Dynamic, ours: &Dynamic) -> Vec<Difference> {

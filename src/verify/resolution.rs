@@ -19,7 +19,11 @@ enum Binding {
     Local,
 }
 
-pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> {
+pub(super) fn compare(
+    stock: &Layout<'_>,
+    ours: &Layout<'_>,
+    wrapped: &[String],
+) -> Vec<Difference> {
     let mut differences = entry(stock, ours);
     let mut differ = |symbol: &Symbol, fault: String| {
         let message = format!("{} {fault}", shown(&symbol.name));
@@ -65,6 +69,7 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
                 }
             }
             (Binding::Weak | Binding::Strong, Binding::Local) => true,
+            (Binding::Strong, Binding::Weak) => wrapped.contains(&new.name),
             (before, now) => before == now,
         };
         if !is_same {

@@ -48,7 +48,7 @@ fn configured(setting: &str, when_set: &str) -> String {
            store volatile i32 1, ptr @port
            ret void
          }}",
-        work = stores(250)
+        work = stores(1000)
     )
 }
 
@@ -77,7 +77,7 @@ fn a_large_function_is_inlined_where_its_slots_can_lie_over_its_callers() {
          declare void @fill(ptr)
          define internal void @second() #0 {{ {with_buffer} {work} ret void }}
          define void @first() #0 {{ {with_buffer} call void @second() {work} ret void }}",
-        work = stores(250)
+        work = stores(1000)
     );
     assert!(!linked(&ir).contains("@second"));
 }

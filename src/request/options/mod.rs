@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::target::Target;
 pub use layers::OptionsError;
 
 const DEFAULTS: &str = include_str!("../../../config/default.toml");
@@ -107,7 +108,7 @@ impl StackOptions {
         self.report || self.limit.is_some()
     }
 
-    pub(crate) fn limit_for(self, target: crate::Target) -> u64 {
+    pub(crate) fn limit_for(self, target: Target) -> u64 {
         (self.limit).unwrap_or(if target.pointer_bits() == 64 { 512 } else { 64 })
     }
 }
