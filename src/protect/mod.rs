@@ -82,6 +82,11 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
 /// and no more. Where no linker has told that, all that it calls is left alone.
 fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &Link<'_>) {
     let (functions, graph) = module.call_graph();
+    let mut cycle = vec![0; functions.len()];
+    let components = graph.only(|_, edge| edge.is_call()).components();
+    for (number, members) in components.iter().enumerate() {
+        members.iter().for_each(|&node| cycle[node] = number);
+    }
     let is_protected = |&node: &usize| protections.contains_key(&*functions[node].name());
     let mut pending: VecDeque<usize> = graph.nodes().filter(is_protected).collect();
     while let Some(node) = pending.pop_front() {
@@ -101,8 +106,11 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
                     marks::keep_calls(callee);
                     continue;
                 }
-                // Without LTO, nothing was inlined in `std` after its bitcode was written.
-                Cause::Recursion if !link.profile.has_lto => Limit::Whole,
+                // Without LTO, nothing was inlined in `std` after its bitcode was written. With it,
+                // a member of a recursion that is gone was more likely folded with an equal one.
+                Cause::Recursion if !link.profile.has_lto || cycle[node] == cycle[edge.to] => {
+                    Limit::Whole
+                }
                 _ => Limit::Inlined,
             };
             let mut through = caller.through.clone();
