@@ -26,8 +26,9 @@ pub(crate) fn keep(
         let is_picked = picked.contains(&krate);
         let of_level = opt_levels::reason_to_stay_native(file, part, link);
         let is_ordinary = !is_picked && of_level.is_none();
-        if !has_code || part.is_standard && is_ordinary && link.restraints.native_symbols.is_empty()
-        {
+        let may_recur = !link.profile.has_lto && !link.reference.recursive.is_empty();
+        let is_ordinary = is_ordinary && !may_recur && link.restraints.native_symbols.is_empty();
+        if !has_code || part.is_standard && is_ordinary {
             continue;
         }
         let context = Context::new();
@@ -39,6 +40,10 @@ pub(crate) fn keep(
             Some("`native-crates` lists its crate".to_owned())
         } else if is_picked {
             Some("a linker script picks its crate by file".to_owned())
+        } else if part.is_standard {
+            let recurs = may_recur && is_small_and_recursive(&module, link);
+            let recurs = recurs.then(|| "its crate recurs, and must keep its frames".to_owned());
+            of_level.or(recurs).or_else(|| reason(&module, link))
         } else if let Some(rival) = (module.globals()).find(|it| {
             !part.name.is_empty()
                 && it.is_definition()
@@ -73,6 +78,12 @@ pub(crate) fn keep(
         }
     }
     Ok(protections)
+}
+
+/// Compiled again, a recursion may take more stack. A crate that is built for size has little to gain.
+fn is_small_and_recursive(module: &LazyModule<'_>, link: &Link<'_>) -> bool {
+    let mut functions = (module.globals()).filter(|it| it.is_function() && it.is_definition());
+    functions.any(|it| it.has_attribute("optsize") && link.reference.recurs(&it.name()))
 }
 
 /// Why the crate that has this module must stay native.

@@ -59,11 +59,15 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     (new != *old).then_some(new)
 }
 
-/// A symbol that is protected and still lies elsewhere was placed by the name of its file.
+/// A symbol that is protected and still lies elsewhere was placed by the name of its file. And one
+/// that still has a larger frame needs the stock build's very code.
 fn protect(difference: &Difference, old: &Restraints, new: &mut Restraints) {
     for symbol in difference.symbols.iter().map(|name| without_suffixes(name)) {
-        let is_where = matches!(difference.kind, Kind::Placement | Kind::KeptSection);
-        let list = match old.symbols.contains_key(symbol) && is_where {
+        let needs_code = matches!(
+            difference.kind,
+            Kind::Placement | Kind::KeptSection | Kind::Recursion
+        );
+        let list = match old.symbols.contains_key(symbol) && needs_code {
             true => &mut new.native_symbols,
             false => &mut new.symbols,
         };

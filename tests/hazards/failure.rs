@@ -51,6 +51,7 @@ impl Bench {
             path("out"),
         ];
         request.rustc_args = vec!["-Copt-level=z".into()];
+        request.options.strict = true;
         Self { project, request }
     }
 
@@ -140,7 +141,7 @@ fn a_broken_archive_names_its_file() {
 }
 
 #[test]
-fn a_symbol_defined_twice_is_named() {
+fn a_symbol_defined_twice_fails_as_the_stock_link_does() {
     let mut bench = Bench::new("twice");
     let copy = bench.project.root.join("copy.rcgu.o");
     fs::copy(bench.project.root.join("main.rcgu.o"), &copy).unwrap();
@@ -148,24 +149,22 @@ fn a_symbol_defined_twice_is_named() {
         .request
         .linker_args
         .push(copy.to_str().unwrap().to_owned());
-    bench.fails_with(&drop, &["copy.rcgu.o", "_start", "multiply defined"]);
+    bench.fails_with(&drop, &["the linker `", "failed"]);
 }
 
 #[test]
 fn a_full_disk_is_named() {
     let bench = Bench::new("full");
     let fill_the_disk = |event| {
-        if event == Event::Phase("link".to_owned()) {
-            symlink(
-                "/dev/full",
-                bench.project.root.join("out.outline-temps/program.o"),
-            )
-            .unwrap();
+        if event == Event::Phase("gather".to_owned()) {
+            let object = bench.project.root.join("out.outline-temps/program.rcgu.o");
+            fs::remove_file(&object).unwrap();
+            symlink("/dev/full", object).unwrap();
         }
     };
     bench.fails_with(
         &fill_the_disk,
-        &["cannot write", "program.o", "No space left on device"],
+        &["cannot write", "program.rcgu.o", "No space left on device"],
     );
     bench.link().unwrap();
 }
