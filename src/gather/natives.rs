@@ -82,8 +82,9 @@ pub(crate) fn keep(
 
 /// Compiled again, a recursion may take more stack. A crate that is built for size has little to gain.
 fn is_small_and_recursive(module: &LazyModule<'_>, link: &Link<'_>) -> bool {
-    let mut functions = (module.globals()).filter(|it| it.is_function() && it.is_definition());
-    functions.any(|it| it.has_attribute("optsize") && link.reference.recurs(&it.name()))
+    let functions = || (module.globals()).filter(|it| it.is_function() && it.is_definition());
+    functions().all(|it| it.has_attribute("optsize"))
+        && functions().any(|it| link.reference.recurs(&it.name()))
 }
 
 /// Why the crate that has this module must stay native.

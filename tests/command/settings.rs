@@ -61,16 +61,25 @@ fn wrappers_from_the_environment_and_the_configuration_see_every_crate() {
         fs::remove_dir_all(&project.target_dir).unwrap();
         let log = project.read("log");
         let crates = log.lines().filter_map(|line| line.strip_suffix(" app"));
-        crates.collect::<Vec<_>>().join(" ")
+        // The program's two compilations run side by side.
+        let mut crates = Vec::from_iter(crates);
+        crates.sort_unstable();
+        crates.join(" ")
     };
 
     let build = || project.outline("build");
-    assert_eq!(calls(build()), "configured workspace configured workspace");
+    assert_eq!(
+        calls(build()),
+        "configured configured configured workspace workspace workspace"
+    );
     let variable = build().env("RUSTC_WRAPPER", project.root.join("my tools/variable"));
-    assert_eq!(calls(variable), "variable workspace variable workspace");
+    assert_eq!(
+        calls(variable),
+        "variable variable variable workspace workspace workspace"
+    );
     assert_eq!(
         calls(build().env("RUSTC_WRAPPER", "")),
-        "workspace workspace"
+        "workspace workspace workspace"
     );
 }
 

@@ -7,7 +7,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use outline::LinkRequest;
 
 use crate::failure::Bench;
-use crate::support::{Project, loaded_bytes};
+use crate::support::Project;
 
 const BUILD: &str = "build --target thumbv7m-none-eabi";
 
@@ -160,11 +160,14 @@ fn a_fatal_error_in_llvm_names_its_cause_every_time() {
         unsafe extern \"C\" {{ #[link_name = \"llvm.x86.sse2.pause\"] safe fn pause(); }}
         #[unsafe(no_mangle)] fn f() {{ pause() }}"
     );
-    let project = firmware("fatal").file("src/main.rs", &source);
+    let source = source.replace("poke::<10>(p, x);", "f();");
+    let project = Project::new("fatal").file("src/main.rs", &source);
     for _ in 0..2 {
         project
             .outline(BUILD)
             .env("RUSTC_BOOTSTRAP", "1")
+            // Or rustc would meet the error first.
+            .env("RUSTFLAGS", "-Clinker-plugin-lto")
             .fails_with("LLVM failed to generate code: Cannot select");
     }
 }
@@ -190,10 +193,9 @@ fn response_files_are_read_and_written() {
         .drain(2..)
         .map(|argument| escape(&argument))
         .collect();
-    let file = bench.project.write(
-        "arguments",
-        &format!("\u{feff}{arguments}{padding}-plugin-opt=nonsense"),
-    );
+    let file = bench
+        .project
+        .write("arguments", &format!("\u{feff}{arguments}{padding}"));
     bench
         .request
         .linker_args
@@ -221,7 +223,8 @@ fn a_saved_link_repeats_without_its_sources_and_from_another_folder() {
     ];
     bench.request.linker_args.extend(arguments);
     let summary = bench.link().unwrap();
-    assert_eq!(summary.loaded_bytes, loaded_bytes(&bench.artifact()));
+    let report = outline::Report::of(&bench.artifact(), None).unwrap();
+    assert_eq!(summary.loaded_bytes, report.flash_bytes);
     let expected = fs::read(bench.artifact()).unwrap();
 
     let elsewhere = tempfile::tempdir().unwrap();
