@@ -37,7 +37,6 @@ mod stock;
 #[cfg(test)]
 mod synthetic;
 mod target;
-#[allow(dead_code)]
 mod verify;
 mod work;
 

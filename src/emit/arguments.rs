@@ -50,6 +50,6 @@ fn native_members(link: &Link<'_>, file: &InputFile) -> Result<Option<String>> {
     let archive = archive::of(members).map_err(|error| Error::input(file.path.display(), error))?;
     let name = file.path.file_name().unwrap_or_default().to_string_lossy();
     link.scratch
-        .write(&format!("{}/{name}", file.argument), &archive)
+        .write_object(&format!("{}/{name}", file.argument), &archive)
         .map(Some)
 }

@@ -20,7 +20,7 @@ pub(crate) fn command(
     for (index, bytes) in native.iter().enumerate() {
         objects.push(
             link.scratch
-                .write(&format!("assembly-{index}/{name}"), bytes)?,
+                .write_object(&format!("assembly-{index}/{name}"), bytes)?,
         );
     }
     let object = match link.target().is_wasm() {
@@ -32,7 +32,7 @@ pub(crate) fn command(
         }
         false => object,
     };
-    objects.push(link.scratch.write(&name, object)?);
+    objects.push(link.scratch.write_object(&name, object)?);
     let mut arguments = arguments::without_bitcode(link, inputs, objects)?;
     if link.request.options.trade_offs.pack_relocations && link.target().is_linux() {
         // Linkers and the compilers that drive them all take this spelling.

@@ -15,6 +15,7 @@ mod statics;
 use assembly::Assemblies;
 pub(crate) use inputs::{Content, FileKind, InputFile, Inputs, Part, is_rust_object};
 use merge::Unit;
+pub(crate) use redirects::redirected;
 use roots::Roots;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -108,7 +109,7 @@ pub(crate) fn gather<'a>(
     verify(&mut module, reporter)?;
     redirects::keep_uses(&module, link);
     archives::hide_excluded(&module, link);
-    keep_placed_data_whole(&module, link);
+    keep_placed_data_whole(&mut module, link)?;
     common.mark(&module)?;
     module.run_passes("globaldce", &machine)?;
     let tied = contexts.keep_frames(&module).into_iter();
@@ -143,20 +144,36 @@ fn check_target(
     ))
 }
 
-/// A script may pick a static by its name, and no pass may then split, fold or rename it.
-fn keep_placed_data_whole(module: &Module<'_>, link: &Link<'_>) {
+/// A script may pick a static by its name, and no pass may then split, merge, fold or rename it.
+fn keep_placed_data_whole(module: &mut Module<'_>, link: &Link<'_>) -> Result<()> {
+    let mut symbols = Vec::new();
     for global in module.globals().filter(|it| it.variable_bytes().is_some()) {
         let name = global.name();
         let is_held = link.reference.places.apart(&name).is_some() && !global.has_section()
-            || link
-                .restraints
-                .symbols
-                .contains_key(without_suffixes(&name));
+            || (link.restraints.symbols).contains_key(without_suffixes(&name));
         if is_held && global.linkage() == Linkage::Internal {
             global.set_linkage(Linkage::External);
             global.hide();
         }
+        if is_held && !global.is_local() {
+            let escaped: String = name.bytes().map(|byte| format!("\\{byte:02X}")).collect();
+            symbols.push(format!("@\"{escaped}\""));
+        }
     }
+    if symbols.is_empty() {
+        return Ok(());
+    }
+    let (mut ir, count) = (link.profile.empty_module.clone(), symbols.len());
+    ir.extend(
+        symbols
+            .iter()
+            .map(|it| format!("\n{it} = external global i8")),
+    );
+    ir += &format!(
+        "\n@llvm.compiler.used = appending global [{count} x ptr] [ptr {}], section \"llvm.metadata\"",
+        symbols.join(", ptr ")
+    );
+    module.link(module.context().parse(&ir)?)
 }
 
 /// Assembly that stands in for rustc's `symbols.o`, without the names that the bitcode defines.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::merge::Unit;
-use crate::llvm::{Global, Linkage, Module};
+use crate::llvm::{Linkage, Module};
 use crate::request::Link;
 
 /// Does what `--wrap` does to uses of a symbol that other bitcode defines. GNU ld would not: it
@@ -27,20 +27,22 @@ pub(super) fn wrap_uses(units: &[Unit<'_>], link: &Link<'_>) {
     }
 }
 
+/// The symbols whose uses the linker sends elsewhere, or may.
+pub(crate) fn redirected<'l>(link: &'l Link<'_>) -> FxHashSet<&'l str> {
+    let defined = link.command.values("--defsym").into_iter();
+    (defined.filter_map(|setting| setting.split('=').next()))
+        .chain(link.command.values("--wrap"))
+        .chain(link.reference.redirected(link.profile.has_lto))
+        .collect()
+}
+
 /// The linker can redirect only uses that are still there, and a weak function is never inlined.
 pub(super) fn keep_uses(module: &Module<'_>, link: &Link<'_>) {
-    let defined = link.command.values("--defsym").into_iter();
-    let redirected: FxHashSet<&str> = (defined.filter_map(|setting| setting.split('=').next()))
-        .chain(link.command.values("--wrap"))
-        .collect();
-    let definitions = module
-        .globals()
-        .filter(|global| global.is_definition() && !global.is_local());
+    let redirected = redirected(link);
     // A datum of no bytes has no size in any case.
-    let is_assigned = |global: Global<'_>| {
-        global.variable_bytes() != Some(0) && link.reference.is_redirected(&global.name())
-    };
-    for global in definitions.filter(|&it| redirected.contains(&*it.name()) || is_assigned(it)) {
+    let definitions = (module.globals())
+        .filter(|it| it.is_definition() && !it.is_local() && it.variable_bytes() != Some(0));
+    for global in definitions.filter(|it| redirected.contains(&*it.name())) {
         global.set_linkage(Linkage::WeakAny);
     }
 }

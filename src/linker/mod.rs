@@ -19,9 +19,9 @@ const HIDING: [&str; 9] = [
     "--strip-all",
     "--discard-all",
     "--discard-locals",
-    "--oformat",
-    "--orphan-handling",
-    "--retain-symbols-file",
+    "--oformat=",
+    "--orphan-handling=",
+    "--retain-symbols-file=",
 ];
 
 #[derive(Clone, Copy)]

@@ -2,13 +2,13 @@
 
 use super::mend::{self, Setback};
 use super::{Job, attempt, stock_calls};
-use crate::emit;
 use crate::error::{Error, Result};
 use crate::image::wasm;
 use crate::records::{Stock, StockShipped, Summary};
 use crate::request::{Link, LinkerCommand};
 use crate::stock::{self, StockLink};
 use crate::verify::{self, Allowance, Difference, Kind, Move};
+use crate::{emit, gather};
 
 impl Job<'_> {
     pub(super) fn program(self, mut link: Link<'_>, command: LinkerCommand) -> Result<Summary> {
@@ -18,6 +18,9 @@ impl Job<'_> {
                 link.reference = reference;
                 stock_calls::read(&mut link);
                 stock
+            }
+            Err(Error::NeedsStock(why)) => {
+                return self.ship_stock(&command, StockShipped::Unsupported(why));
             }
             Err(Error::Internal(why)) => {
                 return self.ship_stock(&command, StockShipped::LastResort(why));
@@ -106,7 +109,10 @@ fn allowance(link: &Link<'_>) -> Result<Allowance> {
         wasm_features: wasm::features(&empty)
             .map_err(|error| Error::input("an empty object", error))?,
         stack_bytes: link.options().stack.limit_for(target),
-        wrapped: Vec::from_iter(link.command.values("--wrap").into_iter().map(str::to_owned)),
+        weakened: gather::redirected(link)
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
         moves: vec![Move::SimplifiedVariable, Move::WithinRegion],
     })
 }

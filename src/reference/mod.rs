@@ -9,7 +9,7 @@ pub(crate) use calls::{StockCalls, StockFunction};
 pub(crate) use places::{Class, Places, Probe};
 
 use crate::image::{Image, Symbol, SymbolKind};
-use crate::names::without_suffixes;
+use crate::names::{is_mangled, without_suffixes};
 
 /// The default one knows nothing, as for a static library, which another build links.
 #[derive(Default)]
@@ -86,15 +86,22 @@ impl Reference {
         self.exported.contains(name)
     }
 
-    /// Whether the linker gave the name another value than its definition, as `a = b;` does.
-    pub(crate) fn is_redirected(&self, name: &str) -> bool {
-        let is_moved = |symbol: &Symbol| {
-            let sizes = self.sizes_at.get(&symbol.address).into_iter().flatten();
-            // GNU ld leaves the old size with the new address.
+    /// The names to which the linker may have given another value than their definitions, as `a = b;` does.
+    pub(crate) fn redirected(&self, has_lto: bool) -> impl Iterator<Item = &str> {
+        let is_moved = move |symbol: &&Symbol| {
+            let sizes = symbol.section.and(self.sizes_at.get(&symbol.address));
+            let sizes = sizes.map_or(&[][..], Vec::as_slice);
+            // GNU ld leaves the old size with the new address. Equal sizes look like folded functions,
+            // of which LTO makes many, and it has inlined what it could in any case.
             symbol.size == 0
-                || symbol.section.is_some() && sizes.into_iter().any(|&size| size != symbol.size)
+                || sizes.iter().any(|&size| size != symbol.size)
+                || sizes.len() > 1
+                    && !has_lto
+                    && !is_mangled(&symbol.name)
+                    && !self.is_exported(&symbol.name)
         };
-        self.symbols(name).any(|it| it.name == name && is_moved(it))
+        let defined = self.image.symbols.iter().filter(|it| it.is_defined);
+        defined.filter(is_moved).map(|symbol| &*symbol.name)
     }
 
     /// Whether a linker script marks the unwind tables, so that the program can find them.

@@ -89,15 +89,22 @@ impl LinkerCommand {
         Ok(command)
     }
 
-    /// The same link without these options of the linker, or the values that `=` joins to them.
+    /// The same link without these options of the linker. One that ends in `=` takes a value, which
+    /// may also be the next word.
     pub(crate) fn without(&self, options: &[&str]) -> Self {
-        let stays = |word: &&str| !options.contains(&word.split('=').next().unwrap_or_default());
+        let mut is_value = false;
+        let mut stays = |word: &&str| {
+            let was_value = std::mem::take(&mut is_value);
+            is_value = options.iter().any(|it| it.strip_suffix('=') == Some(word));
+            let is_named = |it: &&str| word == it || it.ends_with('=') && word.starts_with(it);
+            !(was_value || is_value || options.iter().any(is_named))
+        };
         let mut arguments: Vec<String> = Vec::new();
         for argument in &self.arguments {
             if let Some(list) = argument.strip_prefix("-Wl,") {
-                let rest = Vec::from_iter(list.split(',').filter(stays));
+                let rest = Vec::from_iter(list.split(',').filter(&mut stays));
                 arguments.extend((!rest.is_empty()).then(|| format!("-Wl,{}", rest.join(","))));
-            } else if stays(&argument.as_str()) {
+            } else if argument == "-Xlinker" || stays(&argument.as_str()) {
                 arguments.push(argument.clone());
             } else {
                 arguments.pop_if(|last| last == "-Xlinker");
@@ -273,6 +280,14 @@ mod tests {
         let arguments = ["-Wl,-plugin-opt=O2,-plugin-opt=own".to_owned()];
         let command = LinkerCommand::keeping_plugin_options(&arguments, &["-plugin-opt=own"]);
         assert_eq!(command.unwrap().arguments, ["-Wl,-plugin-opt=own"]);
+    }
+
+    #[test]
+    fn an_option_goes_with_its_value_in_every_spelling() {
+        let line =
+            "-s a --oformat binary -Wl,-s,b,--oformat=binary -Xlinker --oformat -Xlinker x -static";
+        let command = parse(&Vec::from_iter(line.split(' '))).without(&["-s", "--oformat="]);
+        assert_eq!(command.arguments, ["a", "-Wl,b", "-static"]);
     }
 
     #[test]

@@ -1,7 +1,10 @@
 //! The folder for a link's intermediate files.
 
 use std::fs;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+
+use rustc_hash::FxBuildHasher;
 
 use super::{LinkRequest, RustcFlags};
 use crate::error::{Error, Result};
@@ -10,6 +13,9 @@ use crate::error::{Error, Result};
 /// one left, and so that a linker's map file is the same on every run.
 pub(crate) struct Scratch {
     path: PathBuf,
+    /// A second one for the linker's inputs. A script may pick the last crate's objects by the
+    /// artifact's name, so this does not have that name.
+    objects: PathBuf,
     keep: bool,
 }
 
@@ -20,21 +26,29 @@ impl Scratch {
         let mut path = artifact.as_os_str().to_owned();
         path.push(".outline-temps");
         let path = PathBuf::from(path);
-        if path.exists() {
-            fs::remove_dir_all(&path).map_err(Error::io("clear", &path))?;
+        let hash = FxBuildHasher.hash_one(artifact.file_name());
+        let objects = artifact.with_file_name(format!("{hash}.outline-objects"));
+        for folder in [&path, &objects] {
+            if folder.exists() {
+                fs::remove_dir_all(folder).map_err(Error::io("clear", folder))?;
+            }
+            fs::create_dir(folder).map_err(Error::io("create", folder))?;
         }
-        fs::create_dir(&path).map_err(Error::io("create", &path))?;
-        Ok(Self { path, keep })
+        Ok(Self {
+            path,
+            objects,
+            keep,
+        })
     }
 
     /// Writes a file, and returns its path as an argument for the linker.
     pub(crate) fn write(&self, name: &str, contents: &[u8]) -> Result<String> {
-        let path = self.path.join(name);
-        let parent = path.parent().unwrap_or(&self.path);
-        fs::create_dir_all(parent)
-            .and_then(|()| fs::write(&path, contents))
-            .map_err(Error::io("write", &path))?;
-        Ok(path.to_string_lossy().into_owned())
+        write(&self.path.join(name), contents)
+    }
+
+    /// Likewise, for an object or an archive that a script's patterns will see.
+    pub(crate) fn write_object(&self, name: &str, contents: &[u8]) -> Result<String> {
+        write(&self.objects.join(name), contents)
     }
 
     /// Writes a file for people to read, if `-C save-temps` asks for such files.
@@ -51,6 +65,14 @@ impl Drop for Scratch {
         if !self.keep {
             // What cannot be removed now is cleared by the next link.
             let _ = fs::remove_dir_all(&self.path);
+            let _ = fs::remove_dir_all(&self.objects);
         }
     }
+}
+
+fn write(path: &Path, contents: &[u8]) -> Result<String> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| fs::write(path, contents))
+        .map_err(Error::io("write", path))?;
+    Ok(path.to_string_lossy().into_owned())
 }

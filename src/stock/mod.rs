@@ -3,9 +3,9 @@
 mod bare;
 mod probes;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gather::Inputs;
-use crate::linker::{Leniency, Linker};
+use crate::linker::{Failure, Leniency, Linker};
 use crate::reference::{Places, Reference};
 use crate::request::{Link, LinkerCommand};
 
@@ -31,7 +31,19 @@ pub(crate) fn link(
         (inputs, command) = (Inputs::read(&compiled, link.request)?, compiled);
         linked = linker.read_somehow("stock", &command, Leniency::default())?;
     }
-    let (image, leniency) = linked.map_err(|failure| failure.into_error())?;
+    let (image, leniency) = match linked {
+        Ok(linked) => linked,
+        Err(unread) => {
+            linker.ship(&command)?.map_err(Failure::into_error)?;
+            let complaint = unread.complaint();
+            let why = format!("the stock image does not link with its symbols: {complaint}");
+            return Err(Error::Internal(why));
+        }
+    };
+    if !image.file.starts_with(&object::elf::ELFMAG) && !linker.is_wasm {
+        let why = "the linker script asks for a format other than ELF, so no image can be checked";
+        return Err(Error::NeedsStock(why.to_owned()));
+    }
     let mut stock = StockLink {
         command,
         leniency,
@@ -40,6 +52,11 @@ pub(crate) fn link(
     let mut places = Places::default();
     if !image.symbols.is_empty() {
         (places, stock.picked_crates) = probes::ask(&stock, &image, &inputs, linker, link)?;
+    }
+    if link.profile.has_lto && !stock.picked_crates.is_empty() {
+        let why =
+            "a linker script picks a crate by file, and with thin LTO no crate can stay native";
+        return Err(Error::NeedsStock(why.to_owned()));
     }
     Ok((stock, Reference::new(image, places)))
 }

@@ -29,11 +29,16 @@ pub(super) fn ask(
     let files = inputs
         .files
         .iter()
-        .filter(|_| has_scripts && !link.profile.has_lto);
+        .filter(|_| has_scripts && !link.profile.has_fat_lto);
     let mut crates: Vec<_> = files
         .filter_map(|file| Some((file, rust_part(file)?)))
         .collect();
-    crates.dedup_by_key(|(file, part)| file.crate_of(part));
+    if link.profile.has_lto {
+        // Thin LTO gives the linker an object for each module, named after its crate.
+        crates.retain(|(_, part)| part.name.is_empty());
+    } else {
+        crates.dedup_by_key(|(file, part)| file.crate_of(part));
+    }
 
     let objects = (0..=crates.len()).into_par_iter().map(|file| {
         let machine = link.settings().machine()?;
@@ -41,14 +46,17 @@ pub(super) fn ask(
     });
     let objects = objects.collect::<Result<Vec<_>>>()?;
     let own = emit::object_name(link, &stock.command);
-    let mut paths = vec![link.scratch.write(&own, &objects[0])?];
+    let mut paths = vec![link.scratch.write_object(&own, &objects[0])?];
     for ((file, part), object) in crates.iter().zip(&objects[1..]) {
         let archived = match part.name.is_empty() {
             true => object.clone(),
             false => archive::of([(part.name.clone(), &**object)].into_iter())
                 .map_err(|error| Error::input(file.path.display(), error))?,
         };
-        paths.push(link.scratch.write(&look_alike(&file.path), &archived)?);
+        paths.push(
+            link.scratch
+                .write_object(&look_alike(&file.path), &archived)?,
+        );
     }
     let mut more = vec!["--whole-archive"];
     more.extend(

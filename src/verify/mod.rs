@@ -60,8 +60,8 @@ pub(crate) struct Allowance {
     /// The bytes by which an entry point's deepest chain of calls may grow.
     pub(crate) stack_bytes: u64,
     pub(crate) moves: Vec<Move>,
-    /// The symbols that `--wrap` names. They are weak, so that their calls stay for the linker.
-    pub(crate) wrapped: Vec<String>,
+    /// The symbols that the linker may redirect. They are weak, so that their calls stay for the linker.
+    pub(crate) weakened: Vec<String>,
     /// Those that the build's flags enable, by LLVM's names.
     pub(crate) wasm_features: Vec<String>,
 }
@@ -89,7 +89,7 @@ pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec
     } else {
         let stock = &Layout::of_stock(stock, allowance.target);
         let ours = &Layout::beside(stock, ours);
-        all.extend(resolution::compare(stock, ours, &allowance.wrapped));
+        all.extend(resolution::compare(stock, ours, &allowance.weakened));
         all.extend(exports::compare(&stock.image.dynamic, &ours.image.dynamic));
         all.extend(placement::compare(stock, ours, &allowance.moves));
         all.extend(constants::compare(stock, ours));

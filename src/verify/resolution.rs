@@ -22,7 +22,7 @@ enum Binding {
 pub(super) fn compare(
     stock: &Layout<'_>,
     ours: &Layout<'_>,
-    wrapped: &[String],
+    weakened: &[String],
 ) -> Vec<Difference> {
     let mut differences = entry(stock, ours);
     let mut differ = |symbol: &Symbol, fault: String| {
@@ -69,7 +69,7 @@ pub(super) fn compare(
                 }
             }
             (Binding::Weak | Binding::Strong, Binding::Local) => true,
-            (Binding::Strong, Binding::Weak) => wrapped.contains(&new.name),
+            (Binding::Strong, Binding::Weak) => weakened.contains(&new.name),
             (before, now) => before == now,
         };
         if !is_same {

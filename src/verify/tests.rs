@@ -165,7 +165,7 @@ impl Program {
             target: self.settings().target,
             stack_bytes: 64,
             moves: Vec::new(),
-            wrapped: Vec::new(),
+            weakened: Vec::new(),
             wasm_features: Vec::new(),
         }
     }

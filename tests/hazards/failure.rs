@@ -157,7 +157,11 @@ fn a_full_disk_is_named() {
     let bench = Bench::new("full");
     let fill_the_disk = |event| {
         if event == Event::Phase("gather".to_owned()) {
-            let object = bench.project.root.join("out.outline-temps/program.rcgu.o");
+            let mut files = fs::read_dir(&bench.project.root)
+                .unwrap()
+                .map(|it| it.unwrap().path());
+            let folder = files.find(|it| it.extension().is_some_and(|it| it == "outline-objects"));
+            let object = folder.unwrap().join("program.rcgu.o");
             fs::remove_file(&object).unwrap();
             symlink("/dev/full", object).unwrap();
         }

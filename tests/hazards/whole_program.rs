@@ -104,3 +104,51 @@ fn a_script_can_redirect_a_function_that_rust_defines() {
         assert!(size("caller") <= 12 && size("in_rom") > 0);
     }
 }
+
+#[test]
+fn a_static_that_a_script_picks_is_not_merged_with_its_neighbours() {
+    let library = "pub static mut DMA: [u32; 4] = [0; 4]; pub static mut COUNT: u32 = 0;";
+    let caller =
+        "unsafe { app::COUNT += 1; app::DMA[app::COUNT as usize & 3] += *p; *p = app::DMA[1] }";
+    let script = "SECTIONS { .bss : { first = .; *(.bss.*DMA*) last = .; *(.bss .bss.*) } }";
+    let project = project("unmerged", library, caller, script);
+    let bytes = fs::read(project.outline(BUILD).shared_executable()).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let address = |name| file.symbol_by_name(name).unwrap().address();
+    assert_eq!(address("last") - address("first"), 16);
+}
+
+#[test]
+fn a_pattern_for_the_last_crates_objects_picks_no_other_constants() {
+    let library =
+        "#[inline(never)] pub fn text() -> &'static str { \"this lies with the library\" }";
+    let script = "SECTIONS { .own : { *deps/app-*.o(.rodata .rodata.*) } .rodata : { *(.rodata .rodata.*) } }";
+    let project = project(
+        "own",
+        library,
+        "_ = p; core::hint::black_box(app::text());",
+        &script,
+    );
+    let [stock, ours] = [
+        project.stock(BUILD),
+        project.outline(BUILD).share_everything(),
+    ]
+    .map(|build| section_size(&build.executable(), ".own"));
+    assert_eq!(ours, stock);
+}
+
+#[test]
+fn a_placement_that_cannot_be_kept_or_checked_gives_the_stock_build() {
+    for (lto, script, note) in [
+        (
+            "'thin'",
+            "SECTIONS { .own : { *core*(.rodata .rodata.*) } }",
+            "with thin LTO",
+        ),
+        ("false", "OUTPUT_FORMAT(\"binary\")", "other than ELF"),
+    ] {
+        let project =
+            project("unchecked", ERASE, "app::erase(p)", script).manifest(&format!("lto = {lto}"));
+        project.outline(BUILD).succeeds().says(note);
+    }
+}
