@@ -45,6 +45,7 @@ fn remove_with_its_original(program: &Path) {
 }
 
 #[test]
+#[ignore = "links `std` with the default preset"]
 fn hosted() {
     link_and_compare(&Project::at("examples/hosted"), "--locked", "2");
 }

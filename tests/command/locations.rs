@@ -103,7 +103,8 @@ fn a_location_that_the_handler_keeps_stays_in_flash() {
 fn hosted_panics_name_their_places() {
     let main = "mod cases; fn main() { cases::fail(std::env::args().count() - 1) }";
     let project = Project::new("locations-hosted")
-        .manifest("panic = 'abort'")
+        // Without LTO a crate of `std` stays native, and calls the functions that take locations.
+        .manifest("panic = 'abort'\nlto = 'fat'")
         .file("src/main.rs", main)
         .file("src/cases.rs", &cases());
     assert_packing_saves(&project, 8);

@@ -141,7 +141,7 @@ fn a_broken_archive_names_its_file() {
 }
 
 #[test]
-fn a_symbol_defined_twice_fails_as_the_stock_link_does() {
+fn a_symbol_defined_twice_is_named() {
     let mut bench = Bench::new("twice");
     let copy = bench.project.root.join("copy.rcgu.o");
     fs::copy(bench.project.root.join("main.rcgu.o"), &copy).unwrap();
@@ -149,7 +149,7 @@ fn a_symbol_defined_twice_fails_as_the_stock_link_does() {
         .request
         .linker_args
         .push(copy.to_str().unwrap().to_owned());
-    bench.fails_with(&drop, &["the linker `", "failed"]);
+    bench.fails_with(&drop, &["copy.rcgu.o", "_start", "multiply defined"]);
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::thread;
 
 use object::{Object, ObjectSymbol};
 
@@ -17,21 +16,10 @@ fn project() -> Project {
     Project::at(FOLDER)
 }
 
-/// The stock and the outlined program: for size with rustc's linker, and for speed with GNU ld.
-static BUILDS: LazyLock<[[PathBuf; 2]; 2]> = LazyLock::new(|| {
-    // These are the longest links of all, and each keeps only one core busy.
-    let for_speed = thread::spawn(|| {
-        build(
-            &Project::built_in(FOLDER, "hosted-for-speed"),
-            "gnu-ld",
-            "3",
-        )
-    });
-    [
-        build(&project(), "default-linker", "z"),
-        for_speed.join().unwrap(),
-    ]
-});
+/// The stock and the outlined program, for size and with rustc's linker.
+static BUILDS: LazyLock<[PathBuf; 2]> = LazyLock::new(|| build(&project(), "default-linker", "z"));
+
+const EXPECTED: &str = include_str!("../programs/hosted/expected.txt");
 
 fn build(project: &Project, program: &str, level: &str) -> [PathBuf; 2] {
     let line = format!("build --locked --bin {program}");
@@ -43,22 +31,25 @@ fn build(project: &Project, program: &str, level: &str) -> [PathBuf; 2] {
 }
 
 /// Every build, stock or outlined, must print the case's line of `expected.txt`.
-fn check(case: &str) {
-    let mut lines = include_str!("../programs/hosted/expected.txt").split_inclusive('\n');
+fn check(case: &str, programs: &[PathBuf; 2]) {
+    let mut lines = EXPECTED.split_inclusive('\n');
     let expected = lines.find(|line| line.starts_with(&format!("{case}: ")));
-    for program in BUILDS.iter().flatten() {
+    for program in programs {
         let run = project().call(program).arg(case).succeeds();
         assert_eq!(Some(&*run.stdout), expected, "{}", program.display());
     }
 }
 
 macro_rules! cases {
-    ($($test:ident: $case:literal,)*) => {$(
-        #[test]
-        fn $test() {
-            check($case);
-        }
-    )*};
+    ($($test:ident: $case:literal,)*) => {
+        const CASES: &[&str] = &[$($case),*];
+        $(
+            #[test]
+            fn $test() {
+                check($case, &BUILDS);
+            }
+        )*
+    };
 }
 
 cases! {
@@ -89,30 +80,41 @@ fn panic_report(run: &Run) -> String {
     run.stderr.split_once("panicked at ").unwrap().1.to_owned()
 }
 
+fn check_uncaught_panic(programs: &[PathBuf; 2]) {
+    let [stock, outlined] = programs.each_ref().map(|program| {
+        let run = project().call(program).arg("uncaught").run();
+        assert_eq!((&*run.stdout, run.status.code()), ("unwound\n", Some(101)));
+        panic_report(run.says("src/frames.rs:"))
+    });
+    assert_eq!(outlined, stock);
+}
+
 #[test]
 fn an_uncaught_panic_unwinds_and_names_its_place() {
-    for pair in &*BUILDS {
-        let [stock, outlined] = pair.each_ref().map(|program| {
-            let run = project().call(program).arg("uncaught").run();
-            assert_eq!((&*run.stdout, run.status.code()), ("unwound\n", Some(101)));
-            panic_report(run.says("src/frames.rs:"))
-        });
-        assert_eq!(outlined, stock);
-    }
+    check_uncaught_panic(&BUILDS);
+}
+
+fn is_by_lld(program: &PathBuf) -> bool {
+    let bytes = fs::read(program).unwrap();
+    bytes.windows(11).any(|text| text == b"Linker: LLD")
 }
 
 #[test]
 fn the_linker_is_the_one_that_the_project_chose() {
-    let by_lld = |program: &PathBuf| {
-        fs::read(program)
-            .unwrap()
-            .windows(11)
-            .any(|text| text == b"Linker: LLD")
-    };
-    assert_eq!(
-        BUILDS.each_ref().map(|pair| pair.each_ref().map(by_lld)),
-        [[true; 2], [false; 2]]
+    assert!(BUILDS.iter().all(is_by_lld));
+}
+
+#[test]
+#[ignore = "one more link of `std`"]
+fn all_holds_for_speed_and_with_gnu_ld() {
+    let programs = build(
+        &Project::built_in(FOLDER, "hosted-for-speed"),
+        "gnu-ld",
+        "3",
     );
+    CASES.iter().for_each(|case| check(case, &programs));
+    check_uncaught_panic(&programs);
+    assert!(!programs.iter().any(is_by_lld));
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn a_pattern_for_the_last_crates_objects_picks_no_other_constants() {
         "own",
         library,
         "_ = p; core::hint::black_box(app::text());",
-        &script,
+        script,
     );
     let [stock, ours] = [
         project.stock(BUILD),
