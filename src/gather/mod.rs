@@ -22,7 +22,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule, Linkage, Module};
-use crate::names::without_suffixes;
 use crate::request::{Link, Reporter};
 use crate::target::Target;
 
@@ -150,7 +149,7 @@ fn keep_placed_data_whole(module: &mut Module<'_>, link: &Link<'_>) -> Result<()
     for global in module.globals().filter(|it| it.variable_bytes().is_some()) {
         let name = global.name();
         let is_held = link.reference.places.apart(&name).is_some() && !global.has_section()
-            || (link.restraints.symbols).contains_key(without_suffixes(&name));
+            || link.restraints.difference(&name).is_some();
         if is_held && global.linkage() == Linkage::Internal {
             global.set_linkage(Linkage::External);
             global.hide();

@@ -11,6 +11,9 @@ use crate::verify::{Difference, Kind};
 /// After so many attempts, only the steps that bear on the whole program are left.
 const AIMED_ATTEMPTS: usize = 4;
 
+/// How many attempts may protect the functions of chains that are too deep.
+const CHAIN_ATTEMPTS: usize = 2;
+
 /// The bytes of `stack.limit` that sharing leaves unused, once its foresight has proved too low.
 const STACK_RESERVE: u64 = 48;
 
@@ -28,9 +31,8 @@ pub(super) enum Setback {
 pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> Option<Restraints> {
     let (old, mut new) = (&link.restraints, link.restraints.clone());
     let shares = link.options().sharing && !old.shares_nothing;
+    let retries = retries - old.chain_attempts;
     if let Setback::Differs(differences) = setback {
-        // To protect a whole chain stops the inlining that lets a panic or a slot go, and so can make
-        // it deeper still.
         let (chains, rest): (Vec<_>, Vec<_>) =
             differences.iter().partition(|it| it.kind == Kind::Stack);
         if !chains.is_empty() && shares && link.target().is_firmware() {
@@ -39,10 +41,16 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
         if retries < AIMED_ATTEMPTS {
             rest.into_iter().for_each(|it| protect(it, old, &mut new));
         }
+        if new == *old && old.chain_attempts < CHAIN_ATTEMPTS {
+            new.on_chains.extend(chains.into_iter().flat_map(symbols));
+            new.chain_attempts += usize::from(new != *old);
+        }
         if new != *old {
             return Some(new);
         }
     }
+    // To protect a chain stops the inlining that lets a panic or a slot go, and so can make it deeper.
+    new.on_chains.clear();
     match setback {
         Setback::Unlinked(_) if !old.keeps_dead_symbols => new.keeps_dead_symbols = true,
         Setback::Broken(_) if shares => new.shares_nothing = true,
@@ -62,17 +70,22 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
 /// A symbol that is protected and still lies elsewhere was placed by the name of its file. And one
 /// that still has a larger frame needs the stock build's very code.
 fn protect(difference: &Difference, old: &Restraints, new: &mut Restraints) {
-    for symbol in difference.symbols.iter().map(|name| without_suffixes(name)) {
+    for (symbol, message) in symbols(difference) {
         let needs_code = matches!(
             difference.kind,
             Kind::Placement | Kind::KeptSection | Kind::Recursion
         );
-        let list = match old.symbols.contains_key(symbol) && needs_code {
+        let list = match old.symbols.contains_key(&symbol) && needs_code {
             true => &mut new.native_symbols,
             false => &mut new.symbols,
         };
-        (list.entry(symbol.to_owned())).or_insert_with(|| difference.message.clone());
+        list.entry(symbol).or_insert(message);
     }
+}
+
+fn symbols(difference: &Difference) -> impl Iterator<Item = (String, String)> {
+    let symbols = difference.symbols.iter();
+    symbols.map(|name| (without_suffixes(name).into(), difference.message.clone()))
 }
 
 impl Setback {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gather::Program;
 use crate::llvm::{Global, Module};
 use crate::marks;
-use crate::names::{demangled, without_suffixes};
+use crate::names::demangled;
 use crate::records::{Cause, Limit, Protection};
 use crate::request::{Link, Reporter};
 
@@ -60,12 +60,7 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
         (Some(section), _) if global.is_function() => Cause::Section(section.into()),
         (_, Some(section)) => Cause::Placed(section.to_owned()),
         _ if global.is_function() && marks::reads_entry(global) => Cause::EntryRegisters,
-        _ => Cause::Differed(
-            link.restraints
-                .symbols
-                .get(without_suffixes(&name))?
-                .clone(),
-        ),
+        _ => Cause::Differed(link.restraints.difference(&name)?.clone()),
     };
     let is_inlined = global.is_function() && reference.is_known() && !reference.has(&name);
     Some((

@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use crate::names::without_suffixes;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Restraints {
     /// Symbols that keep the shape that the stock build gave them, and what differed.
     pub(crate) symbols: BTreeMap<String, String>,
+    /// Likewise, for those on chains of calls that were too deep. They are let go if that does not help.
+    pub(crate) on_chains: BTreeMap<String, String>,
+    /// How many attempts have protected chains.
+    pub(crate) chain_attempts: usize,
     /// Symbols whose crates stay native, and what differed.
     pub(crate) native_symbols: BTreeMap<String, String>,
     /// What is dead in the stock image stays for the linker to drop.
@@ -17,4 +23,12 @@ pub(crate) struct Restraints {
     pub(crate) shares_nothing: bool,
     /// The bytes of `stack.limit` that are not planned with.
     pub(crate) stack_reserve: u64,
+}
+
+impl Restraints {
+    /// What differed, if `symbol` must keep its shape.
+    pub(crate) fn difference(&self, symbol: &str) -> Option<&String> {
+        let symbol = without_suffixes(symbol);
+        self.symbols.get(symbol).or(self.on_chains.get(symbol))
+    }
 }

@@ -3,7 +3,9 @@
 //! Inlined code saves its registers in its new caller's prologue, and no fence holds arithmetic back.
 
 use super::{defined_callee, hold};
+use crate::graph::Edge;
 use crate::llvm::{Global, Module, TargetSettings, Value};
+use crate::reference::StockCalls;
 use crate::target::Arch;
 
 /// Arm's CPACR and NSACR, and the secure side's alias of the first.
@@ -23,19 +25,27 @@ pub fn may_be_off(settings: &TargetSettings) -> bool {
         }
 }
 
-pub fn keep_in_their_functions(module: &Module<'_>) {
+/// What the stock build inlined between a crate's own units is a part of its caller.
+pub fn keep_in_their_functions(module: &Module<'_>, stock: &StockCalls) {
     let (functions, graph) = module.call_graph();
     let has_floats: Vec<_> = functions.iter().map(|&it| has_floats(it)).collect();
-    let switches: Vec<_> = functions.iter().map(|&it| switches_unit(it)).collect();
-    let starts = graph.nodes().filter(|&node| switches[node]);
-    let leads_to_switch = graph.leading_to(starts, |_, edge| edge.is_call());
+    let was_inlined =
+        |node: usize| stock.is_known() && stock.get(&functions[node].name()).is_none();
+    let starts: Vec<_> = (graph.nodes().filter(|&it| switches_unit(functions[it]))).collect();
+    let leads_to_switch = graph.leading_to(starts.iter().copied(), |_, edge| edge.is_call());
+    let was_merged = |_, edge: &Edge| edge.is_call() && was_inlined(edge.to);
+    let hosts = graph.leading_to(starts, was_merged);
+    let switches = graph.reached_from(graph.nodes().filter(|&it| hosts[it]), was_merged);
     for caller in graph.nodes() {
         let is_held = |callee: usize| {
             switches[caller]
                 || (has_floats[callee] && (!has_floats[caller] || leads_to_switch[caller]))
                 || (has_floats[caller] && leads_to_switch[callee])
         };
-        let callees = graph.uses(caller).iter().filter(|edge| is_held(edge.to));
+        let callees = graph
+            .uses(caller)
+            .iter()
+            .filter(|edge| is_held(edge.to) && !(switches[caller] && was_inlined(edge.to)));
         let held: Vec<_> = callees.map(|edge| functions[edge.to]).collect();
         (functions[caller].calls())
             .filter(|&call| defined_callee(call).is_some_and(|callee| held.contains(&callee)))

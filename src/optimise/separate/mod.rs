@@ -1,6 +1,6 @@
 //! Keeps what separate compilation gave a profile without LTO.
 //!
-//! Every call in such a profile's bitcode is a real call in the stock build, to code that the caller's
+//! A call between crates is a real call in such a profile's stock build, to code that the caller's
 //! compiler knew nothing of. Programs lean on that without saying so.
 
 mod floats;
@@ -23,7 +23,7 @@ pub const PASS: Pass = Pass {
             order::keep(program.module);
         }
         if floats::may_be_off(program.link.settings()) {
-            floats::keep_in_their_functions(program.module);
+            floats::keep_in_their_functions(program.module, &program.link.reference.calls);
         }
         Ok(())
     },

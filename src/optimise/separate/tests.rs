@@ -1,5 +1,6 @@
 use super::{floats, keep_linker_symbols_opaque, keep_statics, order};
 use crate::llvm::{Context, Module, TargetSettings};
+use crate::reference::{StockCalls, StockFunction};
 
 /// The text of `@main` after `edit` and LLVM's link-time passes.
 fn optimised(ir: &str, edit: impl Fn(&Module<'_>)) -> String {
@@ -88,7 +89,7 @@ fn floats_stay_out_of_code_that_may_run_before_the_fpu_is_on() {
         define internal void @count(ptr %p) { store volatile i32 1, ptr %p; ret void }";
     const OWN: &str = "store volatile float 2.0, ptr %p";
     let main = |body: &str| format!("define void @main(ptr %p) {{ {body}; ret void }}{LIBRARY}");
-    let keep = floats::keep_in_their_functions;
+    let keep = |module: &Module<'_>| floats::keep_in_their_functions(module, &Default::default());
     assert_keeps(&main("call void @scale(ptr %p)"), "@scale", keep);
     let both = main(&format!("call void @on(); call void @scale(ptr %p); {OWN}"));
     assert_keeps(&both, "@scale", keep);
@@ -97,4 +98,24 @@ fn floats_stay_out_of_code_that_may_run_before_the_fpu_is_on() {
         "call void @scale(ptr %p); call void @count(ptr %p); {OWN}"
     ));
     assert!(!optimised(&harmless, keep).contains("call "));
+}
+
+#[test]
+fn what_the_stock_build_inlined_beside_the_switch_is_still_inlined() {
+    let ir = "define void @main(ptr %p) {
+                store volatile i32 15728640, ptr inttoptr (i32 -536810104 to ptr); call void @inlined(ptr %p); ret void }
+              define internal void @inlined(ptr %p) { call void @called(ptr %p); ret void }
+              define internal void @called(ptr %p) { store volatile i32 1, ptr %p; ret void }";
+    let mut stock = StockCalls::default();
+    let function = StockFunction {
+        frame: 0,
+        is_recursive: false,
+        callees: Default::default(),
+    };
+    stock.add(&["main".into(), "called".into()], function);
+    let text = optimised(ir, |module| floats::keep_in_their_functions(module, &stock));
+    assert!(
+        text.contains("@called(") && !text.contains("@inlined("),
+        "{text}"
+    );
 }

@@ -75,6 +75,7 @@ pub(super) fn fill(functions: &mut [Function]) {
     let pointers = Pointers::of(
         functions,
         all.clone().map(|it| bytes(at_pointer(it))).collect(),
+        |_| true,
     );
     let alone = |way: Way| (bytes(way).unwrap_or(0), None);
     let calm = pointers.deepest(|it| alone(direct[it]));
@@ -116,6 +117,21 @@ pub(super) fn fill(functions: &mut [Function]) {
         function.recursion = recursions[index].filter(|_| !function.is_panic);
         function.recurs_by_pointer = by_pointer[index] || function.calls_own_slot;
     }
+}
+
+/// For each function, the most bytes at a call through a pointer, on chains that may have followed
+/// other pointers before it, to functions that `is_pointee` picks.
+pub(super) fn at_later_pointer(
+    functions: &[Function],
+    is_pointee: impl Fn(usize) -> bool,
+) -> Vec<u64> {
+    let at_pointer: Vec<_> = functions
+        .iter()
+        .map(|it| it.depths.calm.at_pointer)
+        .collect();
+    let pointers = Pointers::of(functions, at_pointer.clone(), is_pointee);
+    let depths = pointers.deepest(|it| (at_pointer[it].unwrap_or(0), None));
+    depths.into_iter().map(|it| it.0).collect()
 }
 
 /// The calls of known functions that start no panic.
@@ -256,12 +272,17 @@ struct Pointers {
 }
 
 impl Pointers {
-    fn of(functions: &[Function], at_pointer: Vec<Option<u64>>) -> Self {
+    fn of(
+        functions: &[Function],
+        at_pointer: Vec<Option<u64>>,
+        is_pointee: impl Fn(usize) -> bool,
+    ) -> Self {
         let count = functions.len();
         let entered = (0..count).map(|it| Vec::from_iter(at_pointer[it].map(|_| count + it)));
         let taken = (0..count).map(|it| {
             let callees = calm_calls(functions, it).map(|call| count + call.callee);
-            callees.chain(functions[it].takes.iter().copied()).collect()
+            let takes = functions[it].takes.iter().copied();
+            callees.chain(takes.filter(|&it| is_pointee(it))).collect()
         });
         let graph = graph(entered.chain(taken));
         let mut components = graph.components();

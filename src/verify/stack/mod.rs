@@ -205,7 +205,10 @@ impl<'s> Comparison<'s> {
     /// An entry point that only one image has counts in the chains of those that take its address.
     fn chains(&self) -> Vec<Chain> {
         let (stock, ours) = (&self.stock.functions, &self.ours.functions);
-        let (resolved, mut chains) = (self.resolved_pointers(), Vec::new());
+        let (is_resolved, mut chains) = (self.resolved_pointees(), Vec::new());
+        let resolved = depth::Chains::of(stock)
+            .deepest_taken(|it| is_resolved[it].then_some(stock[it].depths.with_panics.whole));
+        let past_resolved = depth::at_later_pointer(stock, |it| is_resolved[it]);
         let taken: BTreeSet<usize> = stock.iter().flat_map(|it| it.takes.clone()).collect();
         let any = [stock, ours].map(|functions| {
             let taken = functions.iter().flat_map(|it| &it.takes);
@@ -229,12 +232,16 @@ impl<'s> Comparison<'s> {
                 let now_direct = before.at_pointer.zip(resolved[old]);
                 let now_direct = now_direct.map_or(0, |(held, (more, _))| held + more);
                 add(Reach::Direct, [before.direct.max(now_direct), after.direct]);
-                add(Reach::Whole, [self.retraced(new, with_panics), after.whole]);
+                add(
+                    Reach::Whole,
+                    [self.retraced(new, with_panics, &past_resolved), after.whole],
+                );
                 if let [Some(old), Some(new), Some(old_more), Some(new_more)] =
                     [before.at_pointer, after.at_pointer, any[0], any[1]]
                     && !with_panics
                     && !taken.contains(&entry[0])
                 {
+                    let old = old.max(past_resolved[entry[0]]);
                     let before = (old + old_more).max(before.whole);
                     add(Reach::AnyPointee, [before, new + new_more]);
                 }
@@ -245,16 +252,17 @@ impl<'s> Comparison<'s> {
 
     /// What the stock image takes from our entry point: on its own deepest chain, or on one that
     /// follows the same pointers as ours does. Which pointers a function may follow is a guess, and a
-    /// guess that differs between the images is no growth.
-    fn retraced(&self, entry: usize, with_panics: bool) -> u64 {
+    /// guess that differs between the images is no growth. `past_resolved` is what each stock function
+    /// holds at a pointer, if it first follows those that our image has turned into direct calls.
+    fn retraced(&self, entry: usize, with_panics: bool, past_resolved: &[u64]) -> u64 {
         let (mut deepest, mut held, mut seen) = (0, 0, BTreeSet::new());
         let mut next = Some(entry);
         while let Some(new) = next.filter(|&it| seen.insert(it)) {
             let ours = &self.ours.functions[new].depths;
-            let counterpart = self.stock.counterpart(&self.ours.functions[new]);
-            let Some(stock) = counterpart.map(|it| &self.stock.functions[it].depths) else {
+            let Some(old) = self.stock.counterpart(&self.ours.functions[new]) else {
                 break;
             };
+            let stock = &self.stock.functions[old].depths;
             deepest = deepest.max(held + stock.get(with_panics).whole);
             next = ours.get(with_panics).pointee;
             let beyond = next.map_or(0, |it| {
@@ -265,29 +273,29 @@ impl<'s> Comparison<'s> {
                 .at_pointer
                 .is_none_or(|it| it + beyond < ours.get(with_panics).whole);
             match stock.get(with_panics && in_panic).at_pointer {
-                Some(more) => held += more,
+                Some(more) => held += more.max(past_resolved[old]),
                 None => break,
             }
         }
         deepest
     }
 
-    /// For each stock function, the deepest of those that it reaches through a pointer, and that our
-    /// image may call directly or have inlined.
-    fn resolved_pointers(&self) -> Vec<depth::Way> {
+    /// For each stock function, whether our image may call it directly or have inlined it, where the
+    /// stock image takes its address.
+    fn resolved_pointees(&self) -> Vec<bool> {
         let used = |stacks: &Stacks, uses: fn(&Function) -> Vec<usize>| -> BTreeSet<usize> {
             stacks.functions.iter().flat_map(uses).collect()
         };
         let callees = |it: &Function| it.calls.iter().map(|call| call.callee).collect();
         let (was_called, is_called) = (used(self.stock, callees), used(self.ours, callees));
         let is_taken = used(self.ours, |it| it.takes.clone());
-        depth::Chains::of(&self.stock.functions).deepest_taken(|old| {
-            let function = &self.stock.functions[old];
-            let is_resolved = self.ours.counterpart(function).is_none_or(|new| {
+        let is_resolved = |(old, function)| {
+            self.ours.counterpart(function).is_none_or(|new| {
                 !is_taken.contains(&new) || is_called.contains(&new) && !was_called.contains(&old)
-            });
-            is_resolved.then_some(function.depths.with_panics.whole)
-        })
+            })
+        };
+        let functions = self.stock.functions.iter().enumerate();
+        functions.map(is_resolved).collect()
     }
 
     /// `side` is 0 for the stock image, and 1 for ours.

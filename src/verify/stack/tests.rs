@@ -245,3 +245,37 @@ fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
         }
     }
 }
+
+/// As when a `Debug` method's field is called directly, and writes to an adapter that the method made.
+#[test]
+fn a_pointer_that_became_a_direct_call_is_no_growth() {
+    let takes_both =
+        "@outer() #0 { %g = load volatile ptr, ptr @second\nstore volatile ptr %g, ptr @given";
+    let stock_edits = [
+        ("@flag = ", "@given = global ptr null\n@flag = "),
+        (
+            "%f = load volatile ptr, ptr @second",
+            "%f = load volatile ptr, ptr @given",
+        ),
+        ("@outer() #0 {", takes_both),
+    ];
+    let resolved = (
+        "%f = load volatile ptr, ptr @first\n  call void %f()",
+        "call void @middle()",
+    );
+    for name in TARGETS {
+        let settings = TargetSettings::for_tests(name);
+        let stock = Stacks::of(&link(&settings, &stock_edits).1, settings.target);
+        let compare = |edits: Edits| {
+            let image = link(&settings, &[&stock_edits, edits].concat()).1;
+            let ours = Stacks::beside(&image, settings.target, Some(&stock));
+            Comparison::new(&stock, &ours).differences(settings.target, 64)
+        };
+        assert_eq!(compare(&[resolved]), [], "{name}");
+        assert_ne!(
+            compare(&[resolved, ("FRAME 128 ", "FRAME 228 ")]),
+            [],
+            "{name}"
+        );
+    }
+}
