@@ -6,9 +6,8 @@ use inkwell::llvm_sys::LLVMCallConv::{
 };
 use inkwell::llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr;
 use inkwell::llvm_sys::core::{
-    LLVMGetAlignment, LLVMGetCalledFunctionType, LLVMGetFunctionCallConv,
-    LLVMGetInstructionCallConv, LLVMGetUnnamedAddress, LLVMGlobalGetValueType, LLVMHasPrefixData,
-    LLVMHasPrologueData,
+    LLVMGetCalledFunctionType, LLVMGetFunctionCallConv, LLVMGetInstructionCallConv,
+    LLVMGetUnnamedAddress, LLVMGlobalGetValueType, LLVMHasPrefixData, LLVMHasPrologueData,
 };
 use rustc_hash::FxHashMap;
 
@@ -83,12 +82,5 @@ impl Global<'_> {
     pub(crate) fn is_anonymous(self) -> bool {
         // SAFETY: the global is live.
         unsafe { LLVMGetUnnamedAddress(self.raw) == LLVMGlobalUnnamedAddr }
-    }
-
-    /// Whether a function asks for an alignment.
-    pub(crate) fn is_aligned(self) -> bool {
-        assert!(self.is_function());
-        // SAFETY: this is a function.
-        unsafe { LLVMGetAlignment(self.raw) != 0 }
     }
 }

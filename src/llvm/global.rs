@@ -145,6 +145,19 @@ impl<'m> Global<'m> {
         }
     }
 
+    /// Also one that is only declared, or is thread-local.
+    pub(crate) fn is_variable(self) -> bool {
+        // SAFETY: the global is live.
+        unsafe { !LLVMIsAGlobalVariable(self.raw).is_null() }
+    }
+
+    /// What a function or a variable asks for, or 0.
+    pub(crate) fn alignment(self) -> u64 {
+        assert!(self.is_function() || self.is_variable());
+        // SAFETY: it is no alias.
+        unsafe { LLVMGetAlignment(self.raw).into() }
+    }
+
     /// The value of a function's attribute such as `"target-features"`.
     pub(crate) fn string_attribute(self, key: &str) -> Option<String> {
         assert!(self.is_function());

@@ -17,6 +17,7 @@ mod landing_pads;
 mod link_time;
 mod literal_pools;
 mod llvm_pipelines;
+mod order_statics;
 mod panic_locations;
 mod pass;
 mod save_restore;

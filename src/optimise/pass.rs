@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::llvm_pipelines::MERGE_FUNCTIONS;
-use super::{BEFORE_GENERATING, BEFORE_SHARING};
+use super::{BEFORE_GENERATING, BEFORE_SHARING, order_statics};
 use crate::error::{Error, Result};
 use crate::llvm::{Global, Machine, Module};
 use crate::records::PassCredit;
@@ -65,7 +65,7 @@ pub fn before_sharing(
         only_std_handles_panics: false,
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
-    let (native, ir) = (program.native, module.print());
+    let (native, ir) = (program.native, order_statics::print_in_order(&module));
     let warnings = module.context().take_warnings();
     warnings
         .into_iter()

@@ -35,9 +35,12 @@ pub(super) fn compare_ram(stock: &Layout<'_>, ours: &Layout<'_>) -> Option<Diffe
     };
     let sections = (0..ours.image.sections.len()).filter(|&it| ours.image.is_static_ram(it));
     let pieces = sections.flat_map(|it| ours.pieces_in(it, &(0..u64::MAX)));
-    let grown = pieces
-        .filter(|it| it.is_datum() || it.is_function())
-        .filter(has_grown);
+    let all: Vec<_> = (pieces.filter(|it| it.is_datum() || it.is_function())).collect();
+    let mut grown: Vec<_> = all.iter().copied().filter(has_grown).collect();
+    // Then it is padding, which comes of splitting and merging variables.
+    if grown.is_empty() {
+        grown = all.into_iter().filter(|it| it.is_datum()).collect();
+    }
     let message = format!("it takes {now} bytes of static RAM, and the stock build {before}");
-    Some(Kind::Ram.of(grown.flat_map(Piece::owned_names), message))
+    Some(Kind::Ram.of(grown.into_iter().flat_map(Piece::owned_names), message))
 }

@@ -105,7 +105,7 @@ fn traits(function: Global<'_>) -> Traits {
     traits.set(Traits::ORDINARY, is_ordinary);
     traits.set(Traits::PLACED, function.has_section());
     traits.set(Traits::ANONYMOUS, function.is_anonymous());
-    traits.set(Traits::ALIGNED, function.is_aligned());
+    traits.set(Traits::ALIGNED, function.alignment() != 0);
     traits.set(Traits::SMALL, has("optsize") || has("minsize"));
     traits.set(
         Traits::OPTIONAL,
