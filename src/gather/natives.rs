@@ -2,66 +2,72 @@
 
 use std::collections::BTreeMap;
 
-use super::{Inputs, assembly, opt_levels};
+use super::{Inputs, archives, assembly, opt_levels};
 use crate::error::{Error, Result};
-use crate::llvm::{Context, LazyModule};
+use crate::llvm::{Context, Global, LazyModule, Module};
 use crate::names::without_suffixes;
 use crate::records::{Cause, Limit, Protection};
 use crate::request::{Link, LinkerCommand};
 
+/// What only a link, or the gathered program, can tell.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Known<'a> {
+    /// The crates that a linker script picks by file.
+    pub(crate) picked_crates: &'a [String],
+    /// See [`reading_files`].
+    pub(crate) reading_files: &'a [String],
+}
+
 /// Makes those crates native, and returns the protection of each symbol that they have in the
-/// stock image. `picked` are the crates that a linker script picks by file.
+/// stock image.
 pub(crate) fn keep(
     inputs: &mut Inputs,
-    picked: &[String],
+    known: Known<'_>,
     stock: &LinkerCommand,
     link: &Link<'_>,
 ) -> Result<Vec<(String, Protection)>> {
     let (mut reasons, mut symbols) = (BTreeMap::new(), Vec::new());
-    let contested = super::archives::contested(inputs, link)?;
+    let contested = archives::contested(inputs, link)?;
+    let may_recur = !link.profile.has_lto && !link.reference.recursive.is_empty();
     for (file, part) in inputs.bitcode() {
         let krate = file.crate_of(part);
         // With LTO, the stock link's object holds the whole program.
         let has_code = file.object(part).is_some() || !link.profile.has_lto;
-        let is_picked = picked.contains(&krate);
-        let of_level = opt_levels::reason_to_stay_native(file, part, link);
-        let is_ordinary = !is_picked && of_level.is_none();
-        let may_recur = !link.profile.has_lto && !link.reference.recursive.is_empty();
-        let is_ordinary = is_ordinary && !may_recur && link.restraints.native_symbols.is_empty();
-        if !has_code || part.is_standard && is_ordinary {
+        let outright = reason_by_name(&krate, known, link)
+            .or_else(|| opt_levels::reason_to_stay_native(file, part, link));
+        let may_stay =
+            outright.is_some() || may_recur || !link.restraints.native_symbols.is_empty();
+        if !has_code || part.is_standard && !may_stay {
             continue;
         }
         let context = Context::new();
         let module = (context.read(&krate, file.bytes(part)))
             .map_err(|error| Error::input(file.describe(&part.name), error))?;
-        let is_listed =
-            |listed: &String| krate.split('-').next() == Some(&listed.replace('-', "_"));
-        let reason = if link.options().native_crates.iter().any(is_listed) {
-            Some("`native-crates` lists its crate".to_owned())
-        } else if is_picked {
-            Some("a linker script picks its crate by file".to_owned())
-        } else if part.is_standard {
-            let recurs = may_recur && is_small_and_recursive(&module, link);
-            let recurs = recurs.then(|| "its crate recurs, and must keep its frames".to_owned());
-            of_level.or(recurs).or_else(|| reason(&module, link))
-        } else if let Some(rival) = (module.globals()).find(|it| {
-            !part.name.is_empty()
-                && it.is_definition()
-                && !it.is_local()
-                && contested.contains(&*it.name())
-        }) {
-            Some(format!(
-                "the linker chooses among definitions of `{}`",
-                rival.name()
-            ))
-        } else if !part.name.is_empty() && assembly::reads_own_folder(&module.assembly()) {
-            Some("its crate's assembly reads a file in that crate's folder".to_owned())
-        } else {
-            of_level.or_else(|| reason(&module, link))
+        let defined = || module.globals().filter(|it| it.is_definition());
+        let of_its_kind = || {
+            if part.is_standard {
+                let recurs = may_recur && is_small_and_recursive(&module, link);
+                recurs.then(|| "its crate recurs, and must keep its frames".to_owned())
+            } else if part.name.is_empty() {
+                None
+            } else if assembly::reads_own_folder(&module.assembly())
+                || defined().any(|it| {
+                    known
+                        .reading_files
+                        .iter()
+                        .any(|name| name == without_suffixes(&it.name()))
+                })
+            {
+                Some("its crate's assembly reads a file in that crate's folder".to_owned())
+            } else {
+                let rival = defined().find(|it| !it.is_local() && contested.contains(&*it.name()));
+                rival.map(|it| format!("the linker chooses among definitions of `{}`", it.name()))
+            }
         };
+        let reason = (outright.or_else(of_its_kind))
+            .or_else(|| defined().find_map(|it| reason_of_symbol(it, link)));
         reasons.extend(reason.map(|reason| (krate.clone(), reason)));
-        let defined = module.globals().filter(|it| it.is_definition());
-        let live = defined.filter(|it| link.reference.has(&it.name()));
+        let live = defined().filter(|it| link.reference.has(&it.name()));
         symbols.extend(live.map(|it| (krate.clone(), it.name().into_owned())));
     }
 
@@ -87,15 +93,34 @@ fn is_small_and_recursive(module: &LazyModule<'_>, link: &Link<'_>) -> bool {
         && functions().any(|it| link.reference.recurs(&it.name()))
 }
 
-/// Why the crate that has this module must stay native.
-fn reason(module: &LazyModule<'_>, link: &Link<'_>) -> Option<String> {
-    let mut defined = module.globals().filter(|it| it.is_definition());
-    defined.find_map(|global| {
-        // Code generation may add calls to such a crate, which is why rustc's LTO leaves it out too.
-        if global.is_function() && global.string_attribute("no-builtins").is_some() {
-            return Some("its crate is `no_builtins`".to_owned());
-        }
-        let how = (link.restraints.native_symbols).get(without_suffixes(&global.name()))?;
-        Some(format!("otherwise {how}"))
-    })
+/// The functions whose `asm!` names a file by a relative path. With LTO, the stock build too reads
+/// it from the last crate's folder.
+pub(crate) fn reading_files(program: &Module<'_>, link: &Link<'_>) -> Vec<String> {
+    let reads = |function: &Global<'_>| {
+        let mut texts = function.calls().filter_map(|call| call.assembly());
+        texts.any(|text| assembly::reads_own_folder(&text))
+    };
+    let functions = program.functions().filter(|_| !link.profile.has_lto);
+    (functions
+        .filter(reads)
+        .map(|it| without_suffixes(&it.name()).to_owned()))
+    .collect()
+}
+
+fn reason_by_name(krate: &str, known: Known<'_>, link: &Link<'_>) -> Option<String> {
+    let is_listed = |listed: &String| krate.split('-').next() == Some(&listed.replace('-', "_"));
+    if link.options().native_crates.iter().any(is_listed) {
+        return Some("`native-crates` lists its crate".to_owned());
+    }
+    let is_picked = known.picked_crates.iter().any(|it| it == krate);
+    is_picked.then(|| "a linker script picks its crate by file".to_owned())
+}
+
+fn reason_of_symbol(global: Global<'_>, link: &Link<'_>) -> Option<String> {
+    // Code generation may add calls to such a crate, which is why rustc's LTO leaves it out too.
+    if global.is_function() && global.string_attribute("no-builtins").is_some() {
+        return Some("its crate is `no_builtins`".to_owned());
+    }
+    let how = (link.restraints.native_symbols).get(without_suffixes(&global.name()))?;
+    Some(format!("otherwise {how}"))
 }

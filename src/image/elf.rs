@@ -88,7 +88,6 @@ fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
     }
     references.sort_by_key(|reference| reference.at);
     Ok(Image {
-        file: Vec::new(),
         sections,
         symbols,
         references,
@@ -96,6 +95,7 @@ fn read_as<Header: FileHeader>(bytes: &[u8]) -> object::Result<Image> {
         dynamic: dynamic::read(&file)?,
         entry: file.entry() & !u64::from(is_arm),
         is_hosted,
+        ..Image::default()
     })
 }
 

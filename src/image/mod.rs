@@ -5,6 +5,7 @@ mod elf;
 mod size;
 pub(crate) mod wasm;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
@@ -25,6 +26,8 @@ pub(crate) struct Image {
     /// The sections that only tools read, without debug info and the tables of ELF itself.
     pub(crate) unloaded: Vec<Unloaded>,
     pub(crate) dynamic: Dynamic,
+    /// Of a WebAssembly module, by index.
+    pub(crate) function_names: BTreeMap<usize, String>,
     /// Where it starts, without Thumb's bit.
     pub(crate) entry: u64,
     /// Whether an operating system loads it.
@@ -96,6 +99,8 @@ impl Image {
         if file.starts_with(&object::elf::ELFMAG) {
             image = elf::read(&file).map_err(|error| Error::input("the linked program", error))?;
         }
+        image.function_names = wasm::function_names(&file)
+            .map_err(|error| Error::input("the linked program", error))?;
         Ok(Self { file, ..image })
     }
 

@@ -1,8 +1,9 @@
 //! The custom sections of a WebAssembly module or object.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use wasmparser::{BinaryReader, CustomSectionReader};
+use wasmparser::{BinaryReader, CustomSectionReader, Name, NameSectionReader};
 
 /// The section that lists the features that the code may use.
 pub(crate) const FEATURES: &str = "target_features";
@@ -42,6 +43,22 @@ pub(crate) fn custom_sections(file: &[u8]) -> wasmparser::Result<Vec<CustomSecti
         }
     }
     Ok(sections)
+}
+
+pub(super) fn function_names(file: &[u8]) -> wasmparser::Result<BTreeMap<usize, String>> {
+    let mut names = BTreeMap::new();
+    for section in custom_sections(file)?.iter().filter(|it| it.name == "name") {
+        for part in NameSectionReader::new(BinaryReader::new(section.data, 0)) {
+            let Name::Function(list) = part? else {
+                continue;
+            };
+            for naming in list {
+                let naming = naming?;
+                names.insert(naming.index as usize, naming.name.to_owned());
+            }
+        }
+    }
+    Ok(names)
 }
 
 /// The features that the file says it may use.

@@ -65,7 +65,8 @@ impl Linker<'_> {
         Ok(self.run(&command.writing(file)?, how)?.map(drop))
     }
 
-    /// An ELF image with its symbols and relocations, or a WebAssembly module as it would ship.
+    /// An ELF image with its symbols and relocations, or a WebAssembly module as it would ship, with
+    /// the names of its functions.
     pub(crate) fn read(
         &self,
         folder: &str,
@@ -76,17 +77,26 @@ impl Linker<'_> {
         let name = command.output()?;
         let name = name.file_name().unwrap_or_default().to_string_lossy();
         let file = PathBuf::from(self.scratch.write(&format!("{folder}/{name}"), b"")?);
-        let command = match self.is_wasm {
-            true => command.clone(),
-            false => self.with(
-                &command.without(&HIDING),
-                &["--emit-relocs", "--strip-debug"],
-            ),
+        let read = |command: &LinkerCommand| -> Outcome<Image> {
+            if let Err(failure) = self.link_to(&file, command, how)? {
+                return Ok(Err(failure));
+            }
+            Image::read(fs::read(&file).map_err(Error::io("read", &file))?).map(Ok)
         };
-        if let Err(failure) = self.link_to(&file, &command, how)? {
-            return Ok(Err(failure));
+        let unstripped = command.without(&HIDING);
+        if !self.is_wasm {
+            return read(&self.with(&unstripped, &["--emit-relocs", "--strip-debug"]));
         }
-        Image::read(fs::read(&file).map_err(Error::io("read", &file))?).map(Ok)
+        match read(command)? {
+            Ok(image) if image.function_names.is_empty() => {
+                let named = read(&self.with(&unstripped, &["--strip-debug"]))?;
+                Ok(named.map(|it| Image {
+                    function_names: it.function_names,
+                    ..image
+                }))
+            }
+            outcome => Ok(outcome),
+        }
     }
 
     /// As [`Linker::read`], but overlooks what more it must. The failure is the first one.

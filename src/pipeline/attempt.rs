@@ -2,7 +2,8 @@
 
 use crate::codegen::{self, Build};
 use crate::error::{Error, Result};
-use crate::gather::{self, Inputs, natives};
+use crate::gather::natives::{self, Known};
+use crate::gather::{self, Inputs};
 use crate::llvm::Context;
 use crate::records::Summary;
 use crate::request::{Link, LinkerCommand, Reporter};
@@ -18,16 +19,15 @@ pub(super) struct Built {
     pub(super) summary: Summary,
 }
 
-/// `picked_crates` are those that a linker script picks by file.
 pub(super) fn build(
     link: &Link<'_>,
     stock: &LinkerCommand,
-    picked_crates: &[String],
+    known: Known<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Built> {
     let (inputs, mut protections) = reporter.phase("read", || {
         let mut inputs = Inputs::read(link.command, link.request)?;
-        let protections = natives::keep(&mut inputs, picked_crates, stock, link)?;
+        let protections = natives::keep(&mut inputs, known, stock, link)?;
         Ok::<_, Error>((inputs, protections))
     })?;
 
@@ -37,6 +37,18 @@ pub(super) fn build(
         protections.extend(protect::protect(&program, link, reporter)?);
         Ok::<_, Error>((program.module, program.native))
     })?;
+    let reading_files = &natives::reading_files(&module, link);
+    if known.reading_files.is_empty() && !reading_files.is_empty() {
+        return build(
+            link,
+            stock,
+            Known {
+                reading_files,
+                ..known
+            },
+            reporter,
+        );
+    }
     let optimised = &optimise::before_sharing(module, link, reporter)?;
     drop(context);
 

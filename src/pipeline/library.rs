@@ -11,7 +11,7 @@ use crate::{emit, verify};
 
 impl Job<'_> {
     pub(super) fn library(self, link: &Link<'_>, stock: &LinkerCommand) -> Result<Summary> {
-        let built = match attempt::build(link, stock, &[], self.reporter) {
+        let built = match attempt::build(link, stock, Default::default(), self.reporter) {
             Ok(built) => built,
             Err(Error::NeedsStock(why)) => {
                 return self.ship_stock(stock, StockShipped::Unsupported(why));

@@ -3,6 +3,7 @@
 use super::mend::{self, Setback};
 use super::{Job, attempt, stock_calls};
 use crate::error::{Error, Result};
+use crate::gather::natives::Known;
 use crate::image::wasm;
 use crate::records::{Stock, StockShipped, Summary};
 use crate::request::{Link, LinkerCommand};
@@ -55,7 +56,11 @@ impl Job<'_> {
     }
 
     fn attempt(self, link: &Link<'_>, stock: &StockLink) -> Result<Result<Summary, Setback>> {
-        let built = attempt::build(link, &stock.command, &stock.picked_crates, self.reporter)?;
+        let known = Known {
+            picked_crates: &stock.picked_crates,
+            ..Known::default()
+        };
+        let built = attempt::build(link, &stock.command, known, self.reporter)?;
         let command = emit::command(
             link,
             &stock.command,

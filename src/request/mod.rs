@@ -63,10 +63,6 @@ impl<'a> Link<'a> {
         carried::check(&flags, target)?;
         carried::check_linker(&flags, command)?;
         let is_wasm = target.is_wasm();
-        if is_wasm && request.options.stack.is_measured() {
-            let problem = "`stack.report` and `stack.limit` are not supported for WebAssembly";
-            return Err(Error::Unsupported(problem.to_owned()));
-        }
         let mut arguments = flags.llvm_arguments();
         // As in rustc: LLVM cannot write that section for WebAssembly.
         arguments.extend(is_wasm.then(|| "-generate-arange-section=false".to_owned()));

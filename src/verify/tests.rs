@@ -370,6 +370,38 @@ fn a_module_keeps_its_interface_and_needs_no_newer_engine() {
     MODULE.accepts(&[], &newer, &Allowance { wasm_features, ..MODULE.allowance() });
 }
 
+#[rustfmt::skip]
+#[test]
+fn a_module_takes_no_more_of_the_stack_in_its_memory() {
+    let program = Program { target: MODULE.target, text: r#"
+declare void @use(ptr)
+@slot = global ptr @pointee
+define void @run() { %a = alloca [16 x i8]
+  call void @use(ptr %a) call void @inner() call void @again() ret void }
+define void @inner() { %a = alloca [160 x i8]
+  call void @use(ptr %a) ret void }
+define void @again() { %a = alloca [32 x i8]
+  call void @again() call void @use(ptr %a) ret void }
+define void @dispatch() { %a = alloca [48 x i8]
+  %f = load volatile ptr, ptr @slot
+  call void %f(ptr %a) ret void }
+define void @pointee(ptr %p) { %a = alloca [320 x i8]
+  call void @use(ptr %a) ret void }
+define void @a.shared.0(ptr %f) { %a = alloca [80 x i8]
+  call void %f() call void @use(ptr %a) ret void }
+---
+--no-entry --allow-undefined --export=run --export=dispatch
+---
+"# };
+    program.refuses(&[], Kind::Stack, &[
+        (&[("[160 x", "[240 x")], "inner run", "from `run` takes 256 bytes of stack and not 176"),
+        (&[("[320 x", "[368 x"), ("[48 x", "[96 x")], "dispatch", "from `dispatch` takes 464"),
+        (&[("call void @inner()", "call void @a.shared.0(ptr @inner)")], "inner run", "takes 256"),
+    ]);
+    program.refuses(&[], Kind::Recursion, &[(&[("[32 x", "[48 x")], "again", "48 bytes of stack")]);
+    program.accepts(&[], &[("[160 x", "[208 x")], &program.allowance());
+}
+
 #[test]
 fn a_static_library_offers_and_needs_the_same() {
     let archive = |edits: Edits<'_>| {

@@ -98,9 +98,7 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
         .succeeds()
         .prints("has no symbols");
     assert!(!arguments("-Clink-arg=--emit-relocs").contains("--compress-relocations"));
-    project
-        .outline("build --set stack.report=true")
-        .fails_with("not supported for WebAssembly");
+    project.outline("build --set stack.report=true").succeeds();
 }
 
 #[test]

@@ -79,6 +79,28 @@ fn assembly_that_needs_the_targets_features_keeps_its_crate_native() {
 }
 
 #[test]
+fn a_dependencys_assembly_reads_the_file_in_its_own_folder() {
+    let library = r#"#![no_std] #[inline(never)] pub fn banner() {
+        unsafe { core::arch::asm!("b 2f", ".incbin \"text\"", "2:") } }"#;
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "[package]\nname = 'far'\nedition = '2024'\n[lib]\npath = 'lib.rs'";
+    for (name, text) in [
+        ("Cargo.toml", manifest),
+        ("lib.rs", library),
+        ("text", "RIGHT!"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let project = project("incbin", ERASE, "app::erase(p); far::banner()", "")
+        .manifest(&format!("[dependencies]\nfar.path = {:?}", folder.path()))
+        .file("text", "WRONG!");
+    for build in [project.stock(BUILD), project.outline(BUILD)] {
+        let bytes = fs::read(build.executable()).unwrap();
+        assert!(bytes.windows(6).any(|it| it == b"RIGHT!"));
+    }
+}
+
+#[test]
 fn a_static_that_a_script_keeps_needs_no_used_attribute() {
     let library =
         format!("{ERASE} #[unsafe(link_section = \".boot2\")] pub static BOOT: [u8; 8] = [1; 8];");

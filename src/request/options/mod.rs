@@ -104,10 +104,6 @@ pub struct StackOptions {
 }
 
 impl StackOptions {
-    pub(crate) fn is_measured(self) -> bool {
-        self.report || self.limit.is_some()
-    }
-
     pub(crate) fn limit_for(self, target: Target) -> u64 {
         (self.limit).unwrap_or(if target.pointer_bits() == 64 { 512 } else { 64 })
     }

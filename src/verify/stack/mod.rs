@@ -12,6 +12,7 @@ mod recursion;
 mod tests;
 mod values;
 mod walk;
+mod wasm;
 
 use std::collections::BTreeSet;
 

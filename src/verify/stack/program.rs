@@ -54,13 +54,17 @@ pub(crate) struct Call {
 }
 
 impl Stacks {
-    /// Empty for an image that is not ELF.
+    /// Empty for an image that is neither ELF nor WebAssembly.
     pub(crate) fn of(image: &Image, target: Target) -> Self {
         Self::beside(image, target, None)
     }
 
     /// `stock` tells the addresses that the program takes from those that sharing passes on.
     pub(crate) fn beside(image: &Image, target: Target, stock: Option<&Self>) -> Self {
+        if target.is_wasm() {
+            // The check of its interface refuses a module that cannot be read.
+            return Self::new(super::wasm::functions(image, stock).unwrap_or_default());
+        }
         let Some(layout) = Layout::of(image, target.arch) else {
             return Self::default();
         };

@@ -1,0 +1,193 @@
+//! Reads the frames and calls of a WebAssembly module.
+//!
+//! Only the stack in its memory is the program's. The engine keeps locals and return addresses apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wasmparser::{
+    ElementItems, ElementKind, ExternalKind, FunctionBody, Operator, Parser, Payload, Result,
+    TypeRef,
+};
+
+use super::{Call, Function, Stacks, plain_symbol};
+use crate::image::Image;
+use crate::names::{is_on_way_to_panic, is_shared};
+
+#[derive(Default)]
+struct Body {
+    frame: u64,
+    /// Each callee, with whether the frame stays, and the numbers that were made since the last call.
+    calls: Vec<(usize, bool, Vec<i64>)>,
+    /// For each call through the table, whether the frame stays.
+    pointer_calls: Vec<bool>,
+    returns: bool,
+    loops: bool,
+}
+
+#[derive(Default)]
+struct Code {
+    /// By function. An import has an empty one.
+    bodies: Vec<Body>,
+    exports: BTreeSet<usize>,
+    /// The functions whose addresses are taken, by address.
+    table: BTreeMap<i64, usize>,
+}
+
+/// An address is a number like any other, so the last function, which stands for the table, takes all.
+pub(super) fn functions(image: &Image, stock: Option<&Stacks>) -> Result<Vec<Function>> {
+    let code = Code::read(&image.file)?;
+    let symbol = |index: usize| match image.function_names.get(&index) {
+        Some(name) => plain_symbol(name).to_owned(),
+        None => format!("function {index}"),
+    };
+    // Sharing passes a callee that differs as an argument.
+    let is_only_passed = |index: usize| {
+        stock.is_some_and(|stock| stock.get(&symbol(index)).is_none_or(|it| !it.is_entry))
+    };
+    let function = |(index, body): (usize, &Body)| {
+        let held = |stays: bool| if stays { body.frame } else { 0 };
+        let mut calls = Vec::new();
+        for (callee, stays, numbers) in &body.calls {
+            let (callee, held) = (*callee, held(*stays));
+            let Some(target) = code.bodies.get(callee) else {
+                continue;
+            };
+            calls.push(Call { callee, held });
+            if !target.pointer_calls.is_empty() && is_shared(&symbol(callee)) {
+                let passed = numbers.iter().filter_map(|it| code.table.get(it).copied());
+                let held = held + target.frame;
+                let passed = passed.filter(|&it| is_only_passed(it));
+                calls.extend(passed.map(|callee| Call { callee, held }));
+            }
+        }
+        calls.sort_unstable();
+        calls.dedup();
+        Function {
+            symbols: vec![symbol(index)],
+            frame: body.frame,
+            calls,
+            pointer_calls: body.pointer_calls.iter().map(|&it| held(it)).collect(),
+            is_entry: code.exports.contains(&index),
+            is_panic: is_on_way_to_panic(&symbol(index)),
+            ..Function::default()
+        }
+    };
+    let mut functions: Vec<Function> = code.bodies.iter().enumerate().map(function).collect();
+    mark_panics(&mut functions, &code.bodies);
+
+    let taken = code.table.values().copied();
+    let takes: Vec<usize> = taken.filter(|&it| !is_only_passed(it)).collect();
+    takes.iter().for_each(|&it| functions[it].is_entry = true);
+    functions.push(Function {
+        symbols: vec!["the table".to_owned()],
+        takes,
+        ..Function::default()
+    });
+    Ok(functions)
+}
+
+fn mark_panics(functions: &mut [Function], bodies: &[Body]) {
+    let ends = |&it: &usize| !bodies[it].returns && !bodies[it].loops;
+    let candidates: Vec<usize> = (0..bodies.len()).filter(ends).collect();
+    while let Some(&next) = candidates.iter().find(|&&it| {
+        let mut calls = functions[it].calls.iter();
+        !functions[it].is_panic && calls.any(|call| functions[call.callee].is_panic)
+    }) {
+        functions[next].is_panic = true;
+    }
+}
+
+impl Code {
+    fn read(file: &[u8]) -> Result<Self> {
+        let mut code = Self::default();
+        for payload in Parser::new(0).parse_all(file) {
+            match payload? {
+                Payload::ImportSection(section) => {
+                    for import in section.into_imports() {
+                        if matches!(import?.ty, TypeRef::Func(_) | TypeRef::FuncExact(_)) {
+                            code.bodies.push(Body::default());
+                        }
+                    }
+                }
+                Payload::ExportSection(section) => {
+                    for export in section {
+                        let export = export?;
+                        if export.kind == ExternalKind::Func {
+                            code.exports.insert(export.index as usize);
+                        }
+                    }
+                }
+                Payload::StartSection { func, .. } => _ = code.exports.insert(func as usize),
+                Payload::ElementSection(section) => {
+                    for element in section {
+                        let element = element?;
+                        let (
+                            ElementKind::Active { offset_expr, .. },
+                            ElementItems::Functions(items),
+                        ) = (element.kind, element.items)
+                        else {
+                            continue;
+                        };
+                        let first = number(&offset_expr.get_operators_reader().read()?);
+                        for (address, function) in (first.unwrap_or(0)..).zip(items) {
+                            code.table.insert(address, function? as usize);
+                        }
+                    }
+                }
+                Payload::CodeSectionEntry(body) => code.bodies.push(Body::read(&body)?),
+                _ => {}
+            }
+        }
+        let count = code.bodies.len();
+        code.table.retain(|_, function| *function < count);
+        Ok(code)
+    }
+}
+
+impl Body {
+    fn read(code: &FunctionBody<'_>) -> Result<Self> {
+        let operators = code.get_operators_reader()?.into_iter();
+        let operators: Vec<Operator<'_>> = operators.collect::<Result<_>>()?;
+        let (mut body, mut numbers) = (Self::default(), Vec::new());
+        for operator in &operators {
+            let stays = matches!(
+                operator,
+                Operator::Call { .. } | Operator::CallIndirect { .. }
+            );
+            match *operator {
+                Operator::Call { function_index } | Operator::ReturnCall { function_index } => {
+                    let numbers = std::mem::take(&mut numbers);
+                    body.calls.push((function_index as usize, stays, numbers));
+                    body.returns |= !stays;
+                }
+                Operator::CallIndirect { .. } | Operator::ReturnCallIndirect { .. } => {
+                    body.pointer_calls.push(stays);
+                    body.returns |= !stays;
+                }
+                Operator::Return => body.returns = true,
+                Operator::Loop { .. } => body.loops = true,
+                _ => numbers.extend(number(operator)),
+            }
+        }
+        body.returns |= !matches!(operators[..], [.., Operator::Unreachable, _]);
+        // Nothing but a prologue subtracts a constant from a global.
+        let frames = operators.array_windows().filter_map(|three| match three {
+            [
+                Operator::GlobalGet { .. },
+                bytes,
+                Operator::I32Sub | Operator::I64Sub,
+            ] => number(bytes),
+            _ => None,
+        });
+        body.frame = frames.map(i64::unsigned_abs).max().unwrap_or(0);
+        Ok(body)
+    }
+}
+
+fn number(operator: &Operator<'_>) -> Option<i64> {
+    match *operator {
+        Operator::I32Const { value } => Some(value.into()),
+        Operator::I64Const { value } => Some(value),
+        _ => None,
+    }
+}
