@@ -62,7 +62,7 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
         _ if global.is_function() && marks::reads_entry(global) => Cause::EntryRegisters,
         _ => Cause::Differed(link.restraints.difference(&name)?.clone()),
     };
-    let is_inlined = global.is_function() && reference.is_known() && !reference.has(&name);
+    let is_inlined = global.is_function() && reference.has_function(&name) == Some(false);
     Some((
         if is_inlined {
             Limit::Inlined
@@ -92,11 +92,12 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
                 continue;
             }
             let panics = callee.has_attribute("cold") && callee.has_attribute("noreturn");
+            let in_stock = link.reference.has_function(&name);
             let limit = match caller.cause {
                 Cause::Excluded if link.options().exclude.callees && !panics => Limit::Unshared,
                 Cause::Excluded | Cause::Frame => continue,
-                _ if !link.reference.is_known() => Limit::Unshared,
-                _ if link.reference.has(&name) => {
+                _ if in_stock.is_none() => Limit::Unshared,
+                _ if in_stock == Some(true) => {
                     // It lies with the ordinary code, so only the call must stay.
                     marks::keep_calls(callee);
                     continue;

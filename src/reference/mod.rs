@@ -22,6 +22,8 @@ pub(crate) struct Reference {
     pub(crate) recursive: FxHashSet<String>,
     /// The defined symbols, by their names without suffixes.
     by_name: FxHashMap<String, Vec<usize>>,
+    /// A WebAssembly module names its functions, and nothing else.
+    wasm_functions: FxHashSet<String>,
     is_referred_to: Vec<bool>,
     /// The sizes of the functions and data that start at each address.
     sizes_at: FxHashMap<u64, Vec<u64>>,
@@ -34,6 +36,11 @@ impl Reference {
         let mut reference = Self {
             is_referred_to: vec![false; image.symbols.len()],
             places,
+            wasm_functions: (image
+                .function_names
+                .values()
+                .map(|it| without_suffixes(it).to_owned()))
+            .collect(),
             exported: exported.map(|it| it.name.clone()).collect(),
             ..Self::default()
         };
@@ -61,6 +68,12 @@ impl Reference {
     /// inlined in all its callers.
     pub(crate) fn has(&self, name: &str) -> bool {
         self.by_name.contains_key(without_suffixes(name))
+    }
+
+    /// As [`Reference::has`], for WebAssembly too. `None` if the linker has not told.
+    pub(crate) fn has_function(&self, name: &str) -> Option<bool> {
+        (self.is_known() || !self.wasm_functions.is_empty())
+            .then(|| self.has(name) || self.wasm_functions.contains(without_suffixes(name)))
     }
 
     /// Whether something outside the program may use it, or the linker kept it though nothing
