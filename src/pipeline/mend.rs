@@ -12,7 +12,7 @@ use crate::verify::{Difference, Kind};
 const AIMED_ATTEMPTS: usize = 4;
 
 /// How many attempts may protect the functions of chains that are too deep.
-const CHAIN_ATTEMPTS: usize = 2;
+const CHAIN_ATTEMPTS: usize = 3;
 
 /// The bytes of `stack.limit` that sharing leaves unused, once its foresight has proved too low.
 const STACK_RESERVE: u64 = 48;
@@ -35,15 +35,20 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     if let Setback::Differs(differences) = setback {
         let (chains, rest): (Vec<_>, Vec<_>) =
             differences.iter().partition(|it| it.kind == Kind::Stack);
-        if !chains.is_empty() && shares && link.target().is_firmware() {
-            new.stack_reserve = STACK_RESERVE;
-        }
         if retries < AIMED_ATTEMPTS {
             rest.into_iter().for_each(|it| protect(it, old, &mut new));
         }
-        if new == *old && old.chain_attempts < CHAIN_ATTEMPTS {
-            new.on_chains.extend(chains.into_iter().flat_map(symbols));
-            new.chain_attempts += usize::from(new != *old);
+        if !chains.is_empty() && old.chain_attempts < CHAIN_ATTEMPTS {
+            new.chain_attempts += 1;
+            if old.chain_attempts > 0 && shares && link.target().is_firmware() {
+                new.stack_reserve = STACK_RESERVE;
+            }
+            let culprits = chains.iter().flat_map(|it| blamed(&it.culprits, it));
+            new.on_chains.extend(culprits);
+            if new.chain_attempts == CHAIN_ATTEMPTS || new.on_chains == old.on_chains {
+                let all = chains.iter().flat_map(|it| blamed(&it.symbols, it));
+                new.on_chains.extend(all);
+            }
         }
         if new != *old {
             return Some(new);
@@ -70,7 +75,7 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
 /// A symbol that is protected and still lies elsewhere was placed by the name of its file. And one
 /// that still has a larger frame needs the stock build's very code.
 fn protect(difference: &Difference, old: &Restraints, new: &mut Restraints) {
-    for (symbol, message) in symbols(difference) {
+    for (symbol, message) in blamed(&difference.symbols, difference) {
         let needs_code = matches!(
             difference.kind,
             Kind::Placement | Kind::KeptSection | Kind::Recursion
@@ -83,9 +88,8 @@ fn protect(difference: &Difference, old: &Restraints, new: &mut Restraints) {
     }
 }
 
-fn symbols(difference: &Difference) -> impl Iterator<Item = (String, String)> {
-    let symbols = difference.symbols.iter();
-    symbols.map(|name| (without_suffixes(name).into(), difference.message.clone()))
+fn blamed(symbols: &[String], why: &Difference) -> impl Iterator<Item = (String, String)> {
+    (symbols.iter()).map(|name| (without_suffixes(name).into(), why.message.clone()))
 }
 
 impl Setback {
@@ -94,6 +98,7 @@ impl Setback {
             Some(bytes) => Self::Differs(vec![Difference {
                 kind: Kind::Flash,
                 symbols: Vec::new(),
+                culprits: Vec::new(),
                 message: format!("a region overflows by {bytes} bytes"),
             }]),
             None => Self::Unlinked(failure.complaint()),

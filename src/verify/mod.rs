@@ -32,6 +32,8 @@ pub(crate) struct Difference {
     pub(crate) kind: Kind,
     /// The symbols that the next attempt should protect.
     pub(crate) symbols: Vec<String>,
+    /// Of a chain of calls, the few whose frames have grown most. To protect those may do.
+    pub(crate) culprits: Vec<String>,
     /// For the user, as a clause without a full stop.
     pub(crate) message: String,
 }
@@ -109,6 +111,7 @@ impl Kind {
         Difference {
             kind: self,
             symbols: IndexSet::<_>::from_iter(symbols).into_iter().collect(),
+            culprits: Vec::new(),
             message,
         }
     }

@@ -16,6 +16,8 @@ mod wasm;
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
+
 pub(crate) use depth::{Depth, Depths};
 pub(crate) use program::{Call, Function, Stacks, plain_symbol};
 
@@ -65,7 +67,7 @@ pub(crate) fn excesses(stock: &Stacks, ours: &Stacks, target: Target, limit: u64
         .filter(|it| it.growth() > limit);
     let chains = chains.map(|chain| Excess {
         bytes: chain.growth() - limit,
-        functions: comparison.functions_on(&chain, 1),
+        functions: comparison.functions_on(&chain, 1).into_iter().collect(),
         chain: Some((chain.entry[0], chain.with_panics, chain.reach)),
     });
     let turns = recursion::grown(stock, ours, target).into_iter();
@@ -142,6 +144,7 @@ impl<'s> Comparison<'s> {
             differences.push(Difference {
                 kind: Kind::Stack,
                 symbols: self.symbols(functions(0), functions(1)),
+                culprits: deep().flat_map(|it| self.culprits(it, limit)).collect(),
                 message: format!(
                     "the deepest chain of calls from `{name}`{panics} takes {after} bytes of stack \
                      and not {before}, which is past `stack.limit = {limit}`"
@@ -161,6 +164,7 @@ impl<'s> Comparison<'s> {
             differences.push(Difference {
                 kind: Kind::Recursion,
                 symbols: self.symbols(stock, turn.members.iter().copied()),
+                culprits: Vec::new(),
                 message: format!(
                     "each turn of the recursion through `{name}` takes {after} bytes of stack and \
                      not {before}"
@@ -299,16 +303,41 @@ impl<'s> Comparison<'s> {
         functions.map(is_resolved).collect()
     }
 
-    /// `side` is 0 for the stock image, and 1 for ours.
-    fn functions_on(&self, chain: &Chain, side: usize) -> BTreeSet<usize> {
+    /// The functions on our chain that account for its excess. One that the stock image lacks
+    /// counts to its caller, which has inlined it there or has shared it here.
+    fn culprits(&self, chain: &Chain, limit: u64) -> Vec<String> {
+        let mut grown: Vec<(i64, usize)> = Vec::new();
+        for new in self.functions_on(chain, 1) {
+            let function = &self.ours.functions[new];
+            let frame = function.frame as i64;
+            match (self.stock.counterpart(function), grown.last_mut()) {
+                (Some(old), _) => grown.push((frame - self.stock.functions[old].frame as i64, new)),
+                (None, Some(caller)) => caller.0 += frame,
+                (None, None) => {}
+            }
+        }
+        grown.sort_by_key(|it| -it.0);
+        let mut excess = (chain.growth() - limit) as i64;
+        let needed = grown.into_iter().take_while(|&(bytes, _)| {
+            let is_needed = excess > 0 && bytes > 0;
+            excess -= bytes;
+            is_needed
+        });
+        needed
+            .flat_map(|it| self.ours.functions[it.1].symbols.clone())
+            .collect()
+    }
+
+    /// From the entry point on. `side` is 0 for the stock image, and 1 for ours.
+    fn functions_on(&self, chain: &Chain, side: usize) -> IndexSet<usize> {
         let functions = &[self.stock, self.ours][side].functions;
         let depth = |it: usize| functions[it].depths.get(chain.with_panics);
-        let (mut found, mut entries) = (BTreeSet::new(), BTreeSet::new());
+        let (mut found, mut entries) = (IndexSet::new(), BTreeSet::new());
         let mut entry = Some(chain.entry[side]);
         while let Some(start) = entry.filter(|&it| entries.insert(it)) {
             entry = depth(start).pointee.filter(|_| chain.reach == Reach::Whole);
             let to_pointer = entry.is_some() || chain.reach == Reach::AnyPointee;
-            let (mut next, mut seen) = (Some(start), BTreeSet::new());
+            let (mut next, mut seen) = (Some(start), IndexSet::new());
             while let Some(function) = next.filter(|&it| seen.insert(it)) {
                 next = depth(function).next[usize::from(to_pointer)];
             }

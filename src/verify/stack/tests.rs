@@ -234,6 +234,11 @@ fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
         };
         let harmless = [("FRAME 1000 ", "FRAME 1048 "), ("@inner", "@renamed")];
         assert_eq!(compare(&harmless), [], "{name}");
+        let found = compare(&[("FRAME 1000 ", "FRAME 1100 "), ("FRAME 100 ", "FRAME 116 ")]);
+        assert!(
+            found[0].culprits.iter().all(|it| it == "leaf") && !found[0].culprits.is_empty(),
+            "{found:?}"
+        );
         // Armv6-M has no tail calls to lose.
         let applies = |it: &&(Edits, &str, &str)| name != TARGETS[0] || !it.0[0].0.contains("tail");
         for &(edits, words, symbol) in mutants.iter().filter(applies) {
