@@ -118,3 +118,21 @@ fn wrap_reaches_a_function_that_other_bitcode_defines() {
     let (printed, _) = link_with(&modules, &["-Wl,--wrap=answer", "-fuse-ld=bfd"], true);
     assert_eq!(printed, "B");
 }
+
+#[test]
+fn a_script_for_gnu_ld_can_redirect_a_function_that_bitcode_defines() {
+    let modules = [
+        "declare i32 @answer()\ndeclare i32 @putchar(i32)
+         define i32 @main() { %a = call i32 @answer()\ncall i32 @putchar(i32 %a)\nret i32 0 }",
+        "define i32 @answer() { ret i32 65 }",
+        "@letter = global i32 66
+         define i32 @patched() { %a = load volatile i32, ptr @letter\nret i32 %a }",
+    ];
+    let script = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&script, "answer = patched;").unwrap();
+    let flags = [script.path().to_str().unwrap(), "-fuse-ld=bfd"];
+    assert_eq!(
+        link_with(&modules, &flags, true),
+        ("B".to_owned(), Vec::new())
+    );
+}

@@ -387,8 +387,8 @@ define void @dispatch() { %a = alloca [48 x i8]
   call void %f(ptr %a) ret void }
 define void @pointee(ptr %p) { %a = alloca [320 x i8]
   call void @use(ptr %a) ret void }
-define void @a.shared.0(ptr %f) { %a = alloca [80 x i8]
-  call void %f() call void @use(ptr %a) ret void }
+define void @a.shared.0() { %a = alloca [80 x i8]
+  call void @inner() call void @use(ptr %a) ret void }
 ---
 --no-entry --allow-undefined --export=run --export=dispatch
 ---
@@ -396,7 +396,7 @@ define void @a.shared.0(ptr %f) { %a = alloca [80 x i8]
     program.refuses(&[], Kind::Stack, &[
         (&[("[160 x", "[240 x")], "inner run", "from `run` takes 256 bytes of stack and not 176"),
         (&[("[320 x", "[368 x"), ("[48 x", "[96 x")], "dispatch", "from `dispatch` takes 464"),
-        (&[("call void @inner()", "call void @a.shared.0(ptr @inner)")], "inner run", "takes 256"),
+        (&[("@inner() call void @again", "@a.shared.0() call void @again")], "a.shared.0 inner run", "takes 256"),
     ]);
     program.refuses(&[], Kind::Recursion, &[(&[("[32 x", "[48 x")], "again", "48 bytes of stack")]);
     program.accepts(&[], &[("[160 x", "[208 x")], &program.allowance());

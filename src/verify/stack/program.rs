@@ -63,7 +63,7 @@ impl Stacks {
     pub(crate) fn beside(image: &Image, target: Target, stock: Option<&Self>) -> Self {
         if target.is_wasm() {
             // The check of its interface refuses a module that cannot be read.
-            return Self::new(super::wasm::functions(image, stock).unwrap_or_default());
+            return Self::new(super::wasm::functions(image).unwrap_or_default());
         }
         let Some(layout) = Layout::of(image, target.arch) else {
             return Self::default();

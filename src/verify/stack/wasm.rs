@@ -2,22 +2,21 @@
 //!
 //! Only the stack in its memory is the program's. The engine keeps locals and return addresses apart.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use wasmparser::{
-    ElementItems, ElementKind, ExternalKind, FunctionBody, Operator, Parser, Payload, Result,
-    TypeRef,
+    ElementItems, ExternalKind, FunctionBody, Operator, Parser, Payload, Result, TypeRef,
 };
 
-use super::{Call, Function, Stacks, plain_symbol};
+use super::{Call, Function, plain_symbol};
 use crate::image::Image;
-use crate::names::{is_on_way_to_panic, is_shared};
+use crate::names::is_on_way_to_panic;
 
 #[derive(Default)]
 struct Body {
     frame: u64,
-    /// Each callee, with whether the frame stays, and the numbers that were made since the last call.
-    calls: Vec<(usize, bool, Vec<i64>)>,
+    /// Each callee, with whether the frame stays.
+    calls: Vec<(usize, bool)>,
     /// For each call through the table, whether the frame stays.
     pointer_calls: Vec<bool>,
     returns: bool,
@@ -29,37 +28,26 @@ struct Code {
     /// By function. An import has an empty one.
     bodies: Vec<Body>,
     exports: BTreeSet<usize>,
-    /// The functions whose addresses are taken, by address.
-    table: BTreeMap<i64, usize>,
+    /// The functions whose addresses are taken.
+    table: BTreeSet<usize>,
 }
 
 /// An address is a number like any other, so the last function, which stands for the table, takes all.
-pub(super) fn functions(image: &Image, stock: Option<&Stacks>) -> Result<Vec<Function>> {
+pub(super) fn functions(image: &Image) -> Result<Vec<Function>> {
     let code = Code::read(&image.file)?;
     let symbol = |index: usize| match image.function_names.get(&index) {
         Some(name) => plain_symbol(name).to_owned(),
         None => format!("function {index}"),
     };
-    // Sharing passes a callee that differs as an argument.
-    let is_only_passed = |index: usize| {
-        stock.is_some_and(|stock| stock.get(&symbol(index)).is_none_or(|it| !it.is_entry))
-    };
     let function = |(index, body): (usize, &Body)| {
         let held = |stays: bool| if stays { body.frame } else { 0 };
-        let mut calls = Vec::new();
-        for (callee, stays, numbers) in &body.calls {
-            let (callee, held) = (*callee, held(*stays));
-            let Some(target) = code.bodies.get(callee) else {
-                continue;
-            };
-            calls.push(Call { callee, held });
-            if !target.pointer_calls.is_empty() && is_shared(&symbol(callee)) {
-                let passed = numbers.iter().filter_map(|it| code.table.get(it).copied());
-                let held = held + target.frame;
-                let passed = passed.filter(|&it| is_only_passed(it));
-                calls.extend(passed.map(|callee| Call { callee, held }));
-            }
-        }
+        let known = body.calls.iter().filter(|it| it.0 < code.bodies.len());
+        let mut calls: Vec<_> = known
+            .map(|&(callee, stays)| Call {
+                callee,
+                held: held(stays),
+            })
+            .collect();
         calls.sort_unstable();
         calls.dedup();
         Function {
@@ -75,8 +63,7 @@ pub(super) fn functions(image: &Image, stock: Option<&Stacks>) -> Result<Vec<Fun
     let mut functions: Vec<Function> = code.bodies.iter().enumerate().map(function).collect();
     mark_panics(&mut functions, &code.bodies);
 
-    let taken = code.table.values().copied();
-    let takes: Vec<usize> = taken.filter(|&it| !is_only_passed(it)).collect();
+    let takes = Vec::from_iter(code.table);
     takes.iter().for_each(|&it| functions[it].is_entry = true);
     functions.push(Function {
         symbols: vec!["the table".to_owned()],
@@ -120,17 +107,10 @@ impl Code {
                 Payload::StartSection { func, .. } => _ = code.exports.insert(func as usize),
                 Payload::ElementSection(section) => {
                     for element in section {
-                        let element = element?;
-                        let (
-                            ElementKind::Active { offset_expr, .. },
-                            ElementItems::Functions(items),
-                        ) = (element.kind, element.items)
-                        else {
-                            continue;
-                        };
-                        let first = number(&offset_expr.get_operators_reader().read()?);
-                        for (address, function) in (first.unwrap_or(0)..).zip(items) {
-                            code.table.insert(address, function? as usize);
+                        if let ElementItems::Functions(items) = element?.items {
+                            for function in items {
+                                code.table.insert(function? as usize);
+                            }
                         }
                     }
                 }
@@ -139,7 +119,7 @@ impl Code {
             }
         }
         let count = code.bodies.len();
-        code.table.retain(|_, function| *function < count);
+        code.table.retain(|&function| function < count);
         Ok(code)
     }
 }
@@ -148,7 +128,7 @@ impl Body {
     fn read(code: &FunctionBody<'_>) -> Result<Self> {
         let operators = code.get_operators_reader()?.into_iter();
         let operators: Vec<Operator<'_>> = operators.collect::<Result<_>>()?;
-        let (mut body, mut numbers) = (Self::default(), Vec::new());
+        let mut body = Self::default();
         for operator in &operators {
             let stays = matches!(
                 operator,
@@ -156,8 +136,7 @@ impl Body {
             );
             match *operator {
                 Operator::Call { function_index } | Operator::ReturnCall { function_index } => {
-                    let numbers = std::mem::take(&mut numbers);
-                    body.calls.push((function_index as usize, stays, numbers));
+                    body.calls.push((function_index as usize, stays));
                     body.returns |= !stays;
                 }
                 Operator::CallIndirect { .. } | Operator::ReturnCallIndirect { .. } => {
@@ -166,7 +145,7 @@ impl Body {
                 }
                 Operator::Return => body.returns = true,
                 Operator::Loop { .. } => body.loops = true,
-                _ => numbers.extend(number(operator)),
+                _ => {}
             }
         }
         body.returns |= !matches!(operators[..], [.., Operator::Unreachable, _]);
