@@ -77,7 +77,7 @@ impl Build<'_> {
             shared.clean_up(module, machine)?;
             self.dump("shared.ll", || module.print())?;
         }
-        self.optimised.stack.apply(module);
+        self.optimised.stack.apply(module, machine)?;
         let mut budget = self.shared.map_or(self.optimised.budget, |it| it.budget);
         let credits =
             optimise::before_generating(module, machine, self.link, &mut budget, reporter)?;

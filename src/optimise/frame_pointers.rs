@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Pass, Switch, ordinary_functions, real_calls};
 use crate::llvm::Module;
+use crate::reference::Reference;
 use crate::target::Arch;
 
 pub const ADD: Pass = Pass {
@@ -14,7 +15,7 @@ pub const ADD: Pass = Pass {
     applies: |link| link.target().arch == Arch::X86_64,
     switch: Switch::Name,
     run: |program| {
-        add_frame_pointers(program.module);
+        add_frame_pointers(program.module, &program.link.reference);
         Ok(())
     },
 };
@@ -38,7 +39,7 @@ pub const OMIT: Pass = Pass {
 /// With fewer calls a function saves too few registers to gain.
 const FEWEST_CALLS: usize = 3;
 
-pub(crate) fn add_frame_pointers(module: &Module<'_>) {
+pub(crate) fn add_frame_pointers(module: &Module<'_>, reference: &Reference) {
     // The frame may grow, which a recursion would multiply.
     let (functions, graph) = module.call_graph();
     let calls = graph.only(|_, edge| edge.is_call());
@@ -49,6 +50,7 @@ pub(crate) fn add_frame_pointers(module: &Module<'_>) {
     for function in ordinary_functions(module) {
         if function.has_attribute("optsize")
             && !recurring.contains(&function)
+            && !reference.recurs(&function.name())
             && function.has_attribute("uwtable")
             && function.string_attribute("frame-pointer").is_none()
             // Assembly may need every register.

@@ -101,7 +101,7 @@ fn frame_pointers_go_to_functions_with_many_calls() {
         let text = after(
             "x86_64-unknown-linux-gnu",
             &caller("f", calls, ""),
-            frame_pointers::add_frame_pointers,
+            |module| frame_pointers::add_frame_pointers(module, &Default::default()),
         );
         assert_eq!(text.contains("frame-pointer"), expected);
     }
@@ -113,11 +113,9 @@ fn assembly_keeps_every_register() {
         "ret void",
         "call void asm sideeffect \"\", \"\"()\nret void",
     );
-    let text = after(
-        "x86_64-unknown-linux-gnu",
-        &ir,
-        frame_pointers::add_frame_pointers,
-    );
+    let text = after("x86_64-unknown-linux-gnu", &ir, |module| {
+        frame_pointers::add_frame_pointers(module, &Default::default())
+    });
     assert!(!text.contains("frame-pointer"), "{text}");
 }
 

@@ -5,6 +5,7 @@
 
 mod model;
 mod refusals;
+mod respell;
 mod save_routines;
 mod shape;
 
@@ -17,7 +18,7 @@ pub(crate) use refusals::{Proposal, Refusal};
 
 use crate::error::Result;
 use crate::ir::{Function, Module, Text};
-use crate::llvm::{self, TargetSettings};
+use crate::llvm::{self, Machine, TargetSettings};
 use crate::measure::{self, Drafts, Measured};
 use crate::request::{Link, Options};
 use crate::verify::stack::Stacks;
@@ -32,6 +33,8 @@ pub(crate) struct Plan {
     stock: Stacks,
     /// The symbols of the RISC-V functions that do without the routines that save registers.
     own_saves: FxHashSet<String>,
+    /// The symbols of the recursive functions that need passes to keep their frames, and the passes.
+    respelled: Vec<(String, &'static str)>,
     drafts: Drafts,
 }
 
@@ -62,16 +65,22 @@ impl Plan {
         // A hosted program has room enough to go by the check alone, if its trials would cost too much.
         let may_try = machine.is_firmware() || options.techniques.trials;
         let is_bounded = !options.share_everything || options.stack.limit.is_some();
-        if machine.is_wasm() || !is_bounded || !may_try || !(options.sharing || uses_routines) {
+        let plans = options.sharing || uses_routines;
+        let respells =
+            machine.is_firmware() && (plan.stock.functions.iter()).any(|it| it.recursion.is_some());
+        if machine.is_wasm() || !is_bounded || !may_try || !(plans || respells) {
             return Ok(plan);
         }
         let module = Module::parse(ir.to_owned())?;
+        if respells {
+            plan.respelled = respell::needed(&module, &plan.stock, target)?;
+        }
         let instructions: usize = module
             .functions
             .iter()
             .map(|it| it.inst_ids().count())
             .sum();
-        if !machine.is_firmware() && instructions > options.trial_limit {
+        if !plans || !machine.is_firmware() && instructions > options.trial_limit {
             return Ok(plan);
         }
         plan.limit = Some(options.stack.limit_for(machine));
@@ -100,15 +109,21 @@ impl Plan {
 
     /// Whether a function must stay as it is, since it recurs and no trial will tell what a turn takes.
     pub(crate) fn holds(&self, symbol: &str) -> bool {
-        let recurs = |it: &crate::verify::stack::Function| it.recursion.is_some();
-        self.limit.is_none() && self.stock.get(symbol).is_some_and(recurs)
+        self.limit.is_none() && self.stock.get(symbol).is_some_and(|it| it.recurs())
+            || self.respelled.iter().any(|it| it.0 == symbol)
     }
 
     /// Carries the plan out. It comes after sharing, which needs equal features in all functions.
-    pub(crate) fn apply(&self, module: &llvm::Module<'_>) {
+    pub(crate) fn apply(&self, module: &mut llvm::Module<'_>, machine: &Machine) -> Result<()> {
         let functions = module.functions().filter(|_| !self.own_saves.is_empty());
         let chosen = functions.filter(|it| self.own_saves.contains(&*it.name()));
         chosen.for_each(measure::save_own_registers);
+        for (symbol, passes) in &self.respelled {
+            let place =
+                (module.functions()).position(|it| it.is_definition() && it.name() == **symbol);
+            module.run_passes_on(place.as_slice(), passes, machine)?;
+        }
+        Ok(())
     }
 }
 

@@ -102,7 +102,7 @@ const AARCH64: Costs = Costs {
     near_offset: 4096,
     small_number: 4096,
     return_address: 0,
-    frame_allowance: 1024,
+    frame_allowance: 256,
     time: HOSTED,
 };
 
@@ -117,7 +117,7 @@ const X86_64: Costs = Costs {
     near_offset: 128,
     small_number: 128,
     return_address: 8,
-    frame_allowance: 1024,
+    frame_allowance: 256,
     time: HOSTED,
 };
 

@@ -121,6 +121,11 @@ impl Depths {
     }
 }
 
+fn deepest_pointee(functions: &[Function]) -> Option<usize> {
+    let taken = functions.iter().flat_map(|it| it.takes.iter().copied());
+    taken.max_by_key(|&it| functions[it].depths.calm.direct)
+}
+
 impl<'s> Comparison<'s> {
     fn new(stock: &'s Stacks, ours: &'s Stacks) -> Self {
         Self { stock, ours }
@@ -215,10 +220,8 @@ impl<'s> Comparison<'s> {
             .deepest_taken(|it| is_resolved[it].then_some(stock[it].depths.with_panics.whole));
         let past_resolved = depth::at_later_pointer(stock, |it| is_resolved[it]);
         let taken: BTreeSet<usize> = stock.iter().flat_map(|it| it.takes.clone()).collect();
-        let any = [stock, ours].map(|functions| {
-            let taken = functions.iter().flat_map(|it| &it.takes);
-            taken.map(|&it| functions[it].depths.calm.direct).max()
-        });
+        let any = [stock, ours]
+            .map(|functions| deepest_pointee(functions).map(|it| functions[it].depths.calm.direct));
         for entry @ [old, new] in self.pairs() {
             if !stock[old].is_entry || !ours[new].is_entry {
                 continue;
@@ -335,8 +338,12 @@ impl<'s> Comparison<'s> {
         let (mut found, mut entries) = (IndexSet::new(), BTreeSet::new());
         let mut entry = Some(chain.entry[side]);
         while let Some(start) = entry.filter(|&it| entries.insert(it)) {
-            entry = depth(start).pointee.filter(|_| chain.reach == Reach::Whole);
-            let to_pointer = entry.is_some() || chain.reach == Reach::AnyPointee;
+            entry = match chain.reach {
+                Reach::Direct => None,
+                Reach::Whole => depth(start).pointee,
+                Reach::AnyPointee => deepest_pointee(functions).filter(|_| entries.len() == 1),
+            };
+            let to_pointer = entry.is_some();
             let (mut next, mut seen) = (Some(start), IndexSet::new());
             while let Some(function) = next.filter(|&it| seen.insert(it)) {
                 next = depth(function).next[usize::from(to_pointer)];
