@@ -6,7 +6,7 @@ use crate::verify::stack::Stacks;
 
 pub(super) fn read(link: &mut Link<'_>) {
     let functions = Stacks::of(&link.reference.image, link.target()).functions;
-    let recursive = functions.iter().filter(|it| it.recurs());
+    let recursive = functions.iter().filter(|it| it.is_in_turn);
     link.reference.recursive = recursive.flat_map(|it| it.symbols.clone()).collect();
     // Under fat LTO the same passes decide as in the stock build, and need no guide.
     if link.profile.has_fat_lto {

@@ -109,7 +109,7 @@ impl Plan {
 
     /// Whether a function must stay as it is, since it recurs and no trial will tell what a turn takes.
     pub(crate) fn holds(&self, symbol: &str) -> bool {
-        self.limit.is_none() && self.stock.get(symbol).is_some_and(|it| it.recurs())
+        self.limit.is_none() && self.stock.get(symbol).is_some_and(|it| it.is_in_turn)
             || self.respelled.iter().any(|it| it.0 == symbol)
     }
 

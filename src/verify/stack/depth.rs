@@ -5,7 +5,7 @@
 //! function", that seldom makes a cycle, and it does not depend on what was inlined.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::{Call, Function};
 use crate::graph::{CallGraph, Edge, Place, Use};
@@ -116,7 +116,26 @@ pub(super) fn fill(functions: &mut [Function]) {
         function.depths = depths[index];
         function.recursion = recursions[index].filter(|_| !function.is_panic);
         function.recurs_by_pointer = by_pointer[index] || function.calls_own_slot;
+        function.is_in_turn = function.recursion.is_some();
     }
+    for start in 0..functions.len() {
+        let function = &functions[start];
+        // Formatting only seems to recur through its pointers.
+        if function.recurs_by_pointer && function.is_entry && !formats(&function.symbols[0]) {
+            let way = way_to_pointer(functions, start);
+            way.into_iter()
+                .for_each(|it| functions[it].is_in_turn = true);
+        }
+    }
+}
+
+/// The functions from `start` to the first that calls through a pointer, on its deepest such chain.
+pub(super) fn way_to_pointer(functions: &[Function], start: usize) -> BTreeSet<usize> {
+    let (mut next, mut way) = (Some(start), BTreeSet::new());
+    while let Some(function) = next.filter(|&it| way.insert(it)).map(|it| &functions[it]) {
+        next = function.depths.calm.next[1].filter(|_| function.pointer_calls.is_empty());
+    }
+    way
 }
 
 /// For each function, the most bytes at a call through a pointer, on chains that may have followed

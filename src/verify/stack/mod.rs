@@ -61,10 +61,7 @@ impl Excess {
 /// What the check would find, for a stage that plans ahead.
 pub(crate) fn excesses(stock: &Stacks, ours: &Stacks, target: Target, limit: u64) -> Vec<Excess> {
     let comparison = Comparison::new(stock, ours);
-    let chains = comparison
-        .chains()
-        .into_iter()
-        .filter(|it| it.growth() > limit);
+    let chains = comparison.too_deep(target, limit).into_iter();
     let chains = chains.map(|chain| Excess {
         bytes: chain.growth() - limit,
         functions: comparison.functions_on(&chain, 1).into_iter().collect(),
@@ -92,6 +89,8 @@ struct Chain {
     bytes: [u64; 2],
     with_panics: bool,
     reach: Reach,
+    /// The bytes by which the turns of recursions on it may grow.
+    leeway: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +106,7 @@ enum Reach {
 
 impl Chain {
     fn growth(&self) -> u64 {
-        self.bytes[1].saturating_sub(self.bytes[0])
+        self.bytes[1].saturating_sub(self.bytes[0] + self.leeway)
     }
 }
 
@@ -133,9 +132,9 @@ impl<'s> Comparison<'s> {
 
     fn differences(&self, target: Target, limit: u64) -> Vec<Difference> {
         let mut differences = Vec::new();
-        let chains = self.chains();
+        let chains = self.too_deep(target, limit);
         for chains in chains.chunk_by(|a, b| a.entry == b.entry) {
-            let deep = || chains.iter().filter(|it| it.growth() > limit);
+            let deep = || chains.iter();
             let Some(worst) = deep().rev().max_by_key(|it| it.growth()) else {
                 continue;
             };
@@ -212,6 +211,26 @@ impl<'s> Comparison<'s> {
         functions.filter_map(|(new, it)| Some([self.stock.counterpart(it)?, new]))
     }
 
+    /// On a hosted target a turn may take a tenth more. A chain that passes a function again has
+    /// gone round a recursion too, through a pointer.
+    fn too_deep(&self, target: Target, limit: u64) -> Vec<Chain> {
+        let mut chains = self.chains();
+        chains.retain_mut(|chain| {
+            if chain.growth() > limit && !target.is_firmware() {
+                let mut seen = BTreeSet::new();
+                let passed = self
+                    .passes(chain, 1)
+                    .into_iter()
+                    .map(|it| (it, &self.ours.functions[it]));
+                let turns =
+                    passed.filter(|&(index, it)| !seen.insert(index) || it.recursion.is_some());
+                chain.leeway = turns.map(|it| it.1.frame).sum::<u64>() / 10;
+            }
+            chain.growth() > limit
+        });
+        chains
+    }
+
     /// An entry point that only one image has counts in the chains of those that take its address.
     fn chains(&self) -> Vec<Chain> {
         let (stock, ours) = (&self.stock.functions, &self.ours.functions);
@@ -235,6 +254,7 @@ impl<'s> Comparison<'s> {
                         bytes,
                         with_panics,
                         reach,
+                        leeway: 0,
                     })
                 };
                 let now_direct = before.at_pointer.zip(resolved[old]);
@@ -331,11 +351,15 @@ impl<'s> Comparison<'s> {
             .collect()
     }
 
-    /// From the entry point on. `side` is 0 for the stock image, and 1 for ours.
     fn functions_on(&self, chain: &Chain, side: usize) -> IndexSet<usize> {
+        self.passes(chain, side).into_iter().collect()
+    }
+
+    /// The functions as the chain passes them. `side` is 0 for the stock image, and 1 for ours.
+    fn passes(&self, chain: &Chain, side: usize) -> Vec<usize> {
         let functions = &[self.stock, self.ours][side].functions;
         let depth = |it: usize| functions[it].depths.get(chain.with_panics);
-        let (mut found, mut entries) = (IndexSet::new(), BTreeSet::new());
+        let (mut found, mut entries) = (Vec::new(), BTreeSet::new());
         let mut entry = Some(chain.entry[side]);
         while let Some(start) = entry.filter(|&it| entries.insert(it)) {
             entry = match chain.reach {

@@ -8,7 +8,7 @@ use super::depth::{self, Depths};
 use super::layout::Layout;
 use super::walk::{self, Findings};
 use crate::image::Image;
-use crate::names::{formats, is_shared, without_suffixes};
+use crate::names::{is_shared, without_suffixes};
 use crate::target::Target;
 
 /// What an image's machine code does to the stack.
@@ -42,6 +42,8 @@ pub(crate) struct Function {
     pub(crate) recursion: Option<usize>,
     /// It may call itself through a pointer.
     pub(crate) recurs_by_pointer: bool,
+    /// Its frame is a part of a recursion's turn, directly or through a pointer.
+    pub(crate) is_in_turn: bool,
     pub(crate) depths: Depths,
 }
 
@@ -51,14 +53,6 @@ pub(crate) struct Call {
     pub(crate) callee: usize,
     /// The caller's bytes that stay on the stack meanwhile. A tail call leaves none.
     pub(crate) held: u64,
-}
-
-impl Function {
-    /// Whether it is held to what a turn takes. Formatting only seems to recur through its pointers.
-    pub(crate) fn recurs(&self) -> bool {
-        self.recursion.is_some()
-            || self.recurs_by_pointer && self.is_entry && !formats(&self.symbols[0])
-    }
 }
 
 impl Stacks {

@@ -4,8 +4,9 @@
 //! anchors. A recursion has grown if some cycle of such pieces weighs more than in the stock image.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::once;
 
-use super::depth::{calm_calls, graph};
+use super::depth::{calm_calls, graph, way_to_pointer};
 use super::{Function, Stacks};
 use crate::names::{SHARED, formats, is_shared, plain_path};
 use crate::target::Target;
@@ -213,7 +214,9 @@ fn through_pointers<'s>(
         };
         (function.is_entry && after * 10 > before * tenths && !formats(&function.symbols[0])).then(
             || Turn {
-                members: vec![index],
+                members: once(index)
+                    .chain(way_to_pointer(&ours.functions, index))
+                    .collect(),
                 before,
                 after,
             },
