@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::error::Result;
 use crate::gather::Program;
-use crate::llvm::{Global, Module};
+use crate::llvm::Global;
 use crate::marks;
 use crate::names::demangled;
 use crate::records::{Cause, Limit, Protection};
@@ -22,11 +22,14 @@ pub(crate) fn protect(
 ) -> Result<Protections> {
     let module = &program.module;
     let excluded = exclusion::picked(module, &program.crates, &link.options().exclude, reporter);
+    // A hosted program has many, and few trials to tell what a turn would take.
+    let holds_recursions = link.profile.has_fat_lto && link.target().pointer_bits() == 64;
     let mut protections = Protections::new();
     for global in module.globals().filter(|global| global.is_definition()) {
         let is_excluded = excluded.contains(&global);
         let is_tied = program.tied_to_frames.contains(&*global.name());
-        let recurs = program.size_marks.has(global) && link.reference.recurs(&global.name());
+        let recurs = (holds_recursions || program.size_marks.has(global))
+            && link.reference.recurs(&global.name());
         let own = own_protection(global, link)
             .or(is_tied.then_some((Limit::Whole, Cause::Frame)))
             .or(recurs.then_some((Limit::Whole, Cause::Recursion)))
@@ -40,10 +43,11 @@ pub(crate) fn protect(
             protections.insert(global.name().into(), protection);
         }
     }
-    extend_to_callees(module, &mut protections, link);
+    extend_to_callees(program, &mut protections, link);
     for function in module.functions() {
         if let Some(protection) = protections.get(&*function.name()) {
-            mark(function, protection, link)?;
+            let is_free = is_left_to_llvm(function, protection, program, link);
+            mark(function, protection, is_free, link)?;
             if matches!(protection.cause, Cause::Recursion | Cause::Differed(_)) {
                 program.size_marks.take(function);
                 marks::freeze(function);
@@ -75,8 +79,8 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
 
 /// Code that lies apart may run while flash is off. So it takes in what it does in the stock build,
 /// and no more. Where no linker has told that, all that it calls is left alone.
-fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &Link<'_>) {
-    let (functions, graph) = module.call_graph();
+fn extend_to_callees(program: &Program<'_>, protections: &mut Protections, link: &Link<'_>) {
+    let (functions, graph) = program.module.call_graph();
     let mut cycle = vec![0; functions.len()];
     let components = graph.only(|_, edge| edge.is_call()).components();
     for (number, members) in components.iter().enumerate() {
@@ -99,7 +103,9 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
                 _ if in_stock.is_none() => Limit::Unshared,
                 _ if in_stock == Some(true) => {
                     // It lies with the ordinary code, so only the call must stay.
-                    marks::keep_calls(callee);
+                    if !is_left_to_llvm(functions[node], &caller, program, link) {
+                        marks::keep_calls(callee);
+                    }
                     continue;
                 }
                 // Without LTO, nothing was inlined in `std` after its bitcode was written. With it,
@@ -122,9 +128,28 @@ fn extend_to_callees(module: &Module<'_>, protections: &mut Protections, link: &
     }
 }
 
-fn mark(function: Global<'_>, protection: &Protection, link: &Link<'_>) -> Result<()> {
+/// Under fat LTO, a recursion gets the stock build's frames if LLVM inlines with a free hand. Not so
+/// in `std`, whose other functions now ask for size.
+fn is_left_to_llvm(
+    function: Global<'_>,
+    protection: &Protection,
+    program: &Program<'_>,
+    link: &Link<'_>,
+) -> bool {
+    protection.cause == Cause::Recursion
+        && link.profile.has_fat_lto
+        && !program.size_marks.has(function)
+}
+
+fn mark(
+    function: Global<'_>,
+    protection: &Protection,
+    is_free: bool,
+    link: &Link<'_>,
+) -> Result<()> {
     marks::exclude(function);
     match protection.limit {
+        Limit::Whole if is_free => {}
         Limit::Whole => marks::keep_calls(function),
         // The same passes decide as in the stock build. That may also lack a function because it
         // has folded it with an equal one, so it is forced only once they have decided otherwise.

@@ -62,3 +62,64 @@ pub(super) fn needed(
     }
     Ok(needed)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verify::stack::{Call, Function as Compiled};
+
+    /// A loop that permutes more values than there are registers.
+    fn program(count: usize, step: usize) -> String {
+        let each = |line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+        let phis = each(&|it| {
+            format!(
+                "  %v{it} = phi i32 [ {it}, %entry ], [ %n{}, %again ]\n",
+                (it * step + 1) % count
+            )
+        });
+        let work = each(&|it| format!("  %n{it} = xor i32 %v{it}, %v{}\n", (it + step) % count));
+        let ends = each(&|it| format!("  store volatile i32 %n{it}, ptr %p\n"));
+        format!(
+            "define void @f(ptr %p) {{\nentry:\n  br label %turn\nturn:\n{phis}{work}  %more = load volatile i1, ptr %p\n  \
+             br i1 %more, label %again, label %end\nagain:\n  call void @f(ptr %p)\n  br label %turn\nend:\n{ends}  ret void\n}}\n"
+        )
+    }
+
+    fn frame(ir: &str, passes: &str, target: &TargetSettings) -> u64 {
+        let object = measure::compile(ir, &measure::measurable(target), |mut module, machine| {
+            module.run_passes(&format!("{FUNCTION_CLEAN_UP},function({passes})"), machine)?;
+            module.emit_object(machine)
+        });
+        measure::costs(&object.unwrap().output, &["f".to_owned()], target.target).unwrap()[0].frame
+    }
+
+    #[test]
+    fn a_frame_that_is_larger_by_chance_is_brought_back() {
+        let (target, mut mended) = (TargetSettings::for_tests("thumbv6m-none-eabi"), 0);
+        for (count, step) in (6..10).flat_map(|count| (1..4).map(move |step| (count, step))) {
+            let ir = measure::compile(&program(count, step), &target, |mut module, machine| {
+                module.run_passes("no-op-module", machine)?;
+                Ok(module.print())
+            });
+            let ir = ir.unwrap().output;
+            let frames = SPELLINGS.map(|passes| frame(&ir, passes, &target));
+            let least = frames.into_iter().min().unwrap();
+            let stock = Stacks::new(vec![Compiled {
+                symbols: vec!["f".to_owned()],
+                frame: least,
+                calls: vec![Call {
+                    callee: 0,
+                    held: least,
+                }],
+                ..Compiled::default()
+            }]);
+            let found = needed(&Module::parse(ir.clone()).unwrap(), &stock, &target).unwrap();
+            assert_eq!(found.is_empty(), frames[0] == least, "{frames:?}");
+            for (_, passes) in found {
+                assert_eq!(frame(&ir, passes, &target), least);
+                mended += 1;
+            }
+        }
+        assert_ne!(mended, 0);
+    }
+}

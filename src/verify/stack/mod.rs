@@ -217,14 +217,14 @@ impl<'s> Comparison<'s> {
         let mut chains = self.chains();
         chains.retain_mut(|chain| {
             if chain.growth() > limit && !target.is_firmware() {
-                let mut seen = BTreeSet::new();
-                let passed = self
-                    .passes(chain, 1)
-                    .into_iter()
-                    .map(|it| (it, &self.ours.functions[it]));
-                let turns =
-                    passed.filter(|&(index, it)| !seen.insert(index) || it.recursion.is_some());
-                chain.leeway = turns.map(|it| it.1.frame).sum::<u64>() / 10;
+                let passed = self.passes(chain, 1);
+                let functions = passed.iter().map(|&it| &self.ours.functions[it]);
+                let turns = functions.filter(|it| it.recursion.is_some());
+                let is_one_turn = BTreeSet::from_iter(&passed).len() < passed.len();
+                chain.leeway = match is_one_turn && chain.reach == Reach::Whole {
+                    true => chain.bytes[0] / 10,
+                    false => turns.map(|it| it.frame).sum::<u64>() / 10,
+                };
             }
             chain.growth() > limit
         });
