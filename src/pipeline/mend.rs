@@ -33,6 +33,16 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     let shares = link.options().sharing && !old.shares_nothing;
     let retries = retries - old.chain_attempts;
     if let Setback::Differs(differences) = setback {
+        // A hosted program has many, and to force one into shape makes the next one grow.
+        let recurs = differences.iter().any(|it| it.kind == Kind::Recursion);
+        if recurs
+            && link.profile.has_fat_lto
+            && link.target().pointer_bits() == 64
+            && !old.holds_recursions
+        {
+            new.holds_recursions = true;
+            return Some(new);
+        }
         let (chains, rest): (Vec<_>, Vec<_>) =
             differences.iter().partition(|it| it.kind == Kind::Stack);
         if retries < AIMED_ATTEMPTS {

@@ -22,13 +22,11 @@ pub(crate) fn protect(
 ) -> Result<Protections> {
     let module = &program.module;
     let excluded = exclusion::picked(module, &program.crates, &link.options().exclude, reporter);
-    // A hosted program has many, and few trials to tell what a turn would take.
-    let holds_recursions = link.profile.has_fat_lto && link.target().pointer_bits() == 64;
     let mut protections = Protections::new();
     for global in module.globals().filter(|global| global.is_definition()) {
         let is_excluded = excluded.contains(&global);
         let is_tied = program.tied_to_frames.contains(&*global.name());
-        let recurs = (holds_recursions || program.size_marks.has(global))
+        let recurs = (link.restraints.holds_recursions || program.size_marks.has(global))
             && link.reference.recurs(&global.name());
         let own = own_protection(global, link)
             .or(is_tied.then_some((Limit::Whole, Cause::Frame)))

@@ -14,6 +14,8 @@ pub(crate) struct Restraints {
     pub(crate) chain_attempts: usize,
     /// Symbols whose crates stay native, and what differed.
     pub(crate) native_symbols: BTreeMap<String, String>,
+    /// Every recursion is left to the passes of the stock build.
+    pub(crate) holds_recursions: bool,
     /// What is dead in the stock image stays for the linker to drop.
     pub(crate) keeps_dead_symbols: bool,
     /// Only LLVM's link-time passes inline, with nothing held back.
