@@ -25,7 +25,8 @@ pub fn may_be_off(settings: &TargetSettings) -> bool {
         }
 }
 
-/// What the stock build inlined between a crate's own units is a part of its caller.
+/// What the stock build inlined between a crate's own units is a part of its caller. A function
+/// that it folded with an equal one looks the same, so floats and the switch stay apart even there.
 pub fn keep_in_their_functions(module: &Module<'_>, stock: &StockCalls) {
     let (functions, graph) = module.call_graph();
     let has_floats: Vec<_> = functions.iter().map(|&it| has_floats(it)).collect();
@@ -38,14 +39,11 @@ pub fn keep_in_their_functions(module: &Module<'_>, stock: &StockCalls) {
     let switches = graph.reached_from(graph.nodes().filter(|&it| hosts[it]), was_merged);
     for caller in graph.nodes() {
         let is_held = |callee: usize| {
-            switches[caller]
+            (switches[caller] && !was_inlined(callee))
                 || (has_floats[callee] && (!has_floats[caller] || leads_to_switch[caller]))
                 || (has_floats[caller] && leads_to_switch[callee])
         };
-        let callees = graph
-            .uses(caller)
-            .iter()
-            .filter(|edge| is_held(edge.to) && !(switches[caller] && was_inlined(edge.to)));
+        let callees = graph.uses(caller).iter().filter(|edge| is_held(edge.to));
         let held: Vec<_> = callees.map(|edge| functions[edge.to]).collect();
         (functions[caller].calls())
             .filter(|&call| defined_callee(call).is_some_and(|callee| held.contains(&callee)))

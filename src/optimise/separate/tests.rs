@@ -106,16 +106,40 @@ fn what_the_stock_build_inlined_beside_the_switch_is_still_inlined() {
                 store volatile i32 15728640, ptr inttoptr (i32 -536810104 to ptr); call void @inlined(ptr %p); ret void }
               define internal void @inlined(ptr %p) { call void @called(ptr %p); ret void }
               define internal void @called(ptr %p) { store volatile i32 1, ptr %p; ret void }";
+    let stock = stock_with(&["main", "called"]);
+    let text = optimised(ir, |module| floats::keep_in_their_functions(module, &stock));
+    assert!(
+        text.contains("@called(") && !text.contains("@inlined("),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_function_that_the_stock_build_folded_is_not_taken_for_inlined() {
+    const SWITCH: &str = "store volatile i32 15728640, ptr inttoptr (i32 -536810104 to ptr)";
+    const FLOAT: &str = "store volatile float 1.0, ptr %p";
+    let stock = stock_with(&["main"]);
+    for (own, folded) in [(SWITCH, FLOAT), (FLOAT, SWITCH)] {
+        let ir = format!(
+            "define void @main(ptr %p) {{ {own}; call void @folded(ptr %p); {own}; ret void }}
+             define internal void @folded(ptr %p) {{ {folded}; ret void }}"
+        );
+        assert_keeps(&ir, "@folded(", |module| {
+            floats::keep_in_their_functions(module, &stock)
+        });
+    }
+}
+
+fn stock_with(symbols: &[&str]) -> StockCalls {
     let mut stock = StockCalls::default();
     let function = StockFunction {
         frame: 0,
         is_recursive: false,
         callees: Default::default(),
     };
-    stock.add(&["main".into(), "called".into()], function);
-    let text = optimised(ir, |module| floats::keep_in_their_functions(module, &stock));
-    assert!(
-        text.contains("@called(") && !text.contains("@inlined("),
-        "{text}"
+    stock.add(
+        &Vec::from_iter(symbols.iter().map(|&it| it.into())),
+        function,
     );
+    stock
 }
