@@ -42,8 +42,12 @@ impl RoundTrip {
         let written = texts
             .iter()
             .fold(module_assembly.clone(), |all, it| all + "\n" + it);
-        // The program's own assembly spells names as they are.
-        let stand_in = |name: &str| quoted::stand_in(name).filter(|_| !written.contains(name));
+        // The program's own assembly spells names as they are, but one like a number only in quotes.
+        let is_written = |name: &str| match name.starts_with(|it: char| it.is_ascii_digit()) {
+            true => written.contains(&format!("\"{name}\"")),
+            false => written.contains(name),
+        };
+        let stand_in = |name: &str| quoted::stand_in(name).filter(|_| !is_written(name));
         for global in module.globals() {
             if let Some(name) = stand_in(&global.name()) {
                 global.rename(&name);

@@ -65,7 +65,8 @@ pub fn before_sharing(
         only_std_handles_panics: false,
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
-    let (native, ir) = (program.native, order_statics::print_in_order(&module));
+    let native = program.native;
+    let ir = order_statics::print_in_order(&module, |name| link.reference.placed_at(name));
     let warnings = module.context().take_warnings();
     warnings
         .into_iter()

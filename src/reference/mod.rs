@@ -85,6 +85,12 @@ impl Reference {
         self.is_exported(name) || named.any(|index| !self.is_referred_to[index])
     }
 
+    /// The address of a symbol that lies apart from ordinary code and data.
+    pub(crate) fn placed_at(&self, name: &str) -> Option<u64> {
+        self.places.apart(name)?;
+        Some(self.symbols(name).next()?.address)
+    }
+
     /// Whether it is a bare address, as a script or assembly may define one.
     pub(crate) fn is_untyped(&self, name: &str) -> bool {
         self.symbols(name).any(|it| it.kind == SymbolKind::Label)

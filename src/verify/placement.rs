@@ -1,13 +1,14 @@
 //! Each symbol lies where it lay.
 
-use super::layout::Layout;
+use super::layout::{Layout, Piece};
 use super::sections::Role;
-use super::symbols::shown;
+use super::symbols::{is_rust, shown};
 use super::{Difference, Kind, Move};
 use crate::image::{Symbol, SymbolKind};
 
 pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>, moves: &[Move]) -> Vec<Difference> {
     let mut differences = absorbed(stock, ours);
+    differences.extend(reordered(stock, ours));
     for symbol in &ours.image.symbols {
         let Some(to) = home(ours, symbol) else {
             continue;
@@ -73,4 +74,25 @@ fn absorbed(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> {
         Kind::Placement.of(piece.owned_names(), message)
     })
     .collect()
+}
+
+/// A section that holds only variables with C's names may be a mailbox, which another program reads
+/// by address.
+fn reordered(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> {
+    let sections = stock.pieces.chunk_by(|a, b| a.section == b.section);
+    let special = sections.filter(|it| stock.roles[it[0].section] == Role::Special);
+    let difference = |pieces: &[Piece<'_>]| {
+        let section = &stock.image.sections[pieces[0].section];
+        let variables = Vec::from_iter(pieces.iter().filter(|it| it.is_datum()));
+        let is_mailbox = section.is_writable
+            && !stock.image.is_hosted
+            && !variables.iter().any(|it| it.names().any(is_rust));
+        let kept = variables.iter().filter(|it| !it.range.is_empty());
+        let starts = kept.filter_map(|it| Some(ours.counterparts(it).first()?.range.start));
+        (is_mailbox && !starts.is_sorted()).then(|| {
+            let symbols = variables.iter().flat_map(|it| it.owned_names());
+            Kind::Placement.of(symbols, format!("{} is in another order", section.name))
+        })
+    };
+    special.filter_map(difference).collect()
 }

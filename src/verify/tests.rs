@@ -242,6 +242,18 @@ fn a_symbol_moves_only_as_declared() {
 
 #[rustfmt::skip]
 #[test]
+fn a_mailbox_keeps_its_order() {
+    let both = "@buffer = global [8 x i32] zeroinitializer\n@count = global i32 0";
+    let mailbox = [
+        ("@count = global i32 5\n@buffer = global [8 x i32] zeroinitializer", both),
+        (".bss (NOLOAD)", ".mailbox (NOLOAD) : { *(.bss.count .bss.buffer) } > RAM .bss (NOLOAD)"),
+    ];
+    let swapped = [(both, "@count = global i32 0\n@buffer = global [8 x i32] zeroinitializer")];
+    FIRMWARE.refuses(&mailbox, Kind::Placement, &[(&swapped, "buffer count", "another order")]);
+}
+
+#[rustfmt::skip]
+#[test]
 fn a_nameless_constant_stays_in_ram() {
     let in_ram = [
         ("@count =", "@request = private constant [11 x i8] c\"hello, chip\", section \".data.a\"\n@count ="),
@@ -387,10 +399,14 @@ define void @dispatch() { %a = alloca [48 x i8]
   call void %f(ptr %a) ret void }
 define void @pointee(ptr %p) { %a = alloca [320 x i8]
   call void @use(ptr %a) ret void }
+define void @walk() { %a = alloca [64 x i8]
+  store volatile ptr @walk, ptr @slot
+  %f = load volatile ptr, ptr @slot
+  call void %f() call void @use(ptr %a) ret void }
 define void @a.shared.0() { %a = alloca [80 x i8]
   call void @inner() call void @use(ptr %a) ret void }
 ---
---no-entry --allow-undefined --export=run --export=dispatch
+--no-entry --allow-undefined --export=run --export=dispatch --export=walk
 ---
 "# };
     program.refuses(&[], Kind::Stack, &[
@@ -398,7 +414,13 @@ define void @a.shared.0() { %a = alloca [80 x i8]
         (&[("[320 x", "[368 x"), ("[48 x", "[96 x")], "dispatch", "from `dispatch` takes 464"),
         (&[("@inner() call void @again", "@a.shared.0() call void @again")], "a.shared.0 inner run", "takes 256"),
     ]);
-    program.refuses(&[], Kind::Recursion, &[(&[("[32 x", "[48 x")], "again", "48 bytes of stack")]);
+    program.refuses(&[("[160 x i8]", "[160 x i8], align 32")], Kind::Stack, &[
+        (&[("[160 x", "[256 x")], "inner run", "takes 288 bytes of stack and not 192"),
+    ]);
+    program.refuses(&[], Kind::Recursion, &[
+        (&[("[32 x", "[48 x")], "again", "48 bytes of stack"),
+        (&[("[64 x", "[96 x")], "walk", "96 bytes of stack"),
+    ]);
     program.accepts(&[], &[("[160 x", "[208 x")], &program.allowance());
 }
 

@@ -30,5 +30,6 @@ mod setup;
 mod size;
 mod stack;
 mod static_library;
+mod statics;
 mod targets;
 mod wasm;

@@ -5,12 +5,15 @@
 use std::collections::BTreeSet;
 
 use wasmparser::{
-    ElementItems, ExternalKind, FunctionBody, Operator, Parser, Payload, Result, TypeRef,
+    Element, ElementItems, ElementKind, ExternalKind, FunctionBody, Operator, Parser, Payload,
+    Result, TypeRef,
 };
 
 use super::{Call, Function, plain_symbol};
 use crate::image::Image;
 use crate::names::is_on_way_to_panic;
+
+const STACK_ALIGNMENT: u64 = 16;
 
 #[derive(Default)]
 struct Body {
@@ -19,6 +22,8 @@ struct Body {
     calls: Vec<(usize, bool)>,
     /// For each call through the table, whether the frame stays.
     pointer_calls: Vec<bool>,
+    /// Its constants, any of which may be a function's address.
+    numbers: BTreeSet<i64>,
     returns: bool,
     loops: bool,
 }
@@ -28,8 +33,8 @@ struct Code {
     /// By function. An import has an empty one.
     bodies: Vec<Body>,
     exports: BTreeSet<usize>,
-    /// The functions whose addresses are taken.
-    table: BTreeSet<usize>,
+    /// The functions whose addresses are taken, with those addresses.
+    table: BTreeSet<(usize, i64)>,
 }
 
 /// An address is a number like any other, so the last function, which stands for the table, takes all.
@@ -63,11 +68,13 @@ pub(super) fn functions(image: &Image) -> Result<Vec<Function>> {
     let mut functions: Vec<Function> = code.bodies.iter().enumerate().map(function).collect();
     mark_panics(&mut functions, &code.bodies);
 
-    let takes = Vec::from_iter(code.table);
-    takes.iter().for_each(|&it| functions[it].is_entry = true);
+    for &(index, address) in &code.table {
+        functions[index].is_entry = true;
+        functions[index].calls_own_slot |= code.bodies[index].numbers.contains(&address);
+    }
     functions.push(Function {
         symbols: vec!["the table".to_owned()],
-        takes,
+        takes: code.table.iter().map(|it| it.0).collect(),
         ..Function::default()
     });
     Ok(functions)
@@ -107,11 +114,7 @@ impl Code {
                 Payload::StartSection { func, .. } => _ = code.exports.insert(func as usize),
                 Payload::ElementSection(section) => {
                     for element in section {
-                        if let ElementItems::Functions(items) = element?.items {
-                            for function in items {
-                                code.table.insert(function? as usize);
-                            }
-                        }
+                        code.add_to_table(element?)?;
                     }
                 }
                 Payload::CodeSectionEntry(body) => code.bodies.push(Body::read(&body)?),
@@ -119,8 +122,23 @@ impl Code {
             }
         }
         let count = code.bodies.len();
-        code.table.retain(|&function| function < count);
+        code.table.retain(|&(function, _)| function < count);
         Ok(code)
+    }
+
+    fn add_to_table(&mut self, element: Element<'_>) -> Result<()> {
+        let start = match element.kind {
+            ElementKind::Active { offset_expr, .. } => {
+                number(&offset_expr.get_operators_reader().read()?)
+            }
+            _ => None,
+        };
+        if let ElementItems::Functions(items) = element.items {
+            for (function, address) in items.into_iter().zip(start.unwrap_or(0)..) {
+                self.table.insert((function? as usize, address));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -149,18 +167,31 @@ impl Body {
             }
         }
         body.returns |= !matches!(operators[..], [.., Operator::Unreachable, _]);
-        // Nothing but a prologue subtracts a constant from a global.
-        let frames = operators.array_windows().filter_map(|three| match three {
-            [
-                Operator::GlobalGet { .. },
-                bytes,
-                Operator::I32Sub | Operator::I64Sub,
-            ] => number(bytes),
-            _ => None,
-        });
-        body.frame = frames.map(i64::unsigned_abs).max().unwrap_or(0);
+        body.numbers = operators.iter().filter_map(number).collect();
+        body.frame = frame(&operators);
         Ok(body)
     }
+}
+
+/// Nothing but a prologue subtracts a constant from a global. It may then align the result.
+fn frame(operators: &[Operator<'_>]) -> u64 {
+    let is_copy = |it: &&Operator<'_>| matches!(it, Operator::LocalTee { .. });
+    let operators = Vec::from_iter(operators.iter().filter(|it| !is_copy(it)));
+    let frames = operators.array_windows().filter_map(|five| match five {
+        [
+            Operator::GlobalGet { .. },
+            bytes,
+            Operator::I32Sub | Operator::I64Sub,
+            mask,
+            next,
+        ] => {
+            let mask = number(mask).filter(|_| matches!(next, Operator::I32And | Operator::I64And));
+            let padding = mask.map_or(0, |it| it.unsigned_abs().saturating_sub(STACK_ALIGNMENT));
+            Some(number(bytes)?.unsigned_abs() + padding)
+        }
+        _ => None,
+    });
+    frames.max().unwrap_or(0)
 }
 
 fn number(operator: &Operator<'_>) -> Option<i64> {
