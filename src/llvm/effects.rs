@@ -14,9 +14,9 @@ use crate::graph::ControlFlow;
 impl<'m> Global<'m> {
     /// Whether this is a variable or constant that all threads share, and whose address has a meaning.
     pub(crate) fn is_static(self) -> bool {
-        // SAFETY: the cast is checked.
+        // SAFETY: it is a variable.
         unsafe {
-            !LLVMIsAGlobalVariable(self.raw).is_null()
+            self.is_variable()
                 && LLVMIsThreadLocal(self.raw) == 0
                 && (LLVMIsGlobalConstant(self.raw) == 0
                     || LLVMGetUnnamedAddress(self.raw) != LLVMUnnamedAddr::LLVMGlobalUnnamedAddr)

@@ -136,9 +136,9 @@ impl<'m> Global<'m> {
 
     /// The bytes of a variable's value; `None` for any other global.
     pub(crate) fn variable_bytes(self) -> Option<u64> {
-        // SAFETY: the cast is checked, and a variable that is defined has a type with a size.
+        // SAFETY: it is a variable, and one that is defined has a type with a size.
         unsafe {
-            (!LLVMIsAGlobalVariable(self.raw).is_null() && self.is_definition()).then(|| {
+            (self.is_variable() && self.is_definition()).then(|| {
                 let layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(self.raw));
                 LLVMABISizeOfType(layout, LLVMGlobalGetValueType(self.raw))
             })

@@ -34,17 +34,14 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     let retries = retries - old.chain_attempts;
     if let Setback::Differs(differences) = setback {
         // A hosted program has many, and to force one into shape makes the next one grow.
-        let recurs = differences.iter().any(|it| it.kind == Kind::Recursion);
-        if recurs
+        let holds_now = !old.holds_recursions
             && link.profile.has_fat_lto
             && link.target().pointer_bits() == 64
-            && !old.holds_recursions
-        {
-            new.holds_recursions = true;
-            return Some(new);
-        }
-        let (chains, rest): (Vec<_>, Vec<_>) =
+            && differences.iter().any(|it| it.kind == Kind::Recursion);
+        new.holds_recursions |= holds_now;
+        let (chains, mut rest): (Vec<_>, Vec<_>) =
             differences.iter().partition(|it| it.kind == Kind::Stack);
+        rest.retain(|it| !holds_now || it.kind != Kind::Recursion);
         if retries < AIMED_ATTEMPTS {
             rest.into_iter().for_each(|it| protect(it, old, &mut new));
         }
@@ -59,6 +56,10 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
                 let all = chains.iter().flat_map(|it| blamed(&it.symbols, it));
                 new.on_chains.extend(all);
             }
+        }
+        if new.holds_recursions {
+            // To force one into shape would undo that.
+            new.on_chains.retain(|name, _| !link.reference.recurs(name));
         }
         if new != *old {
             return Some(new);

@@ -106,12 +106,15 @@ fn assembly_that_measures_itself_loses_no_stage() {
     assert_eq!(warnings, [""; 0]);
 }
 
+const PRINTS_ANSWER: &str = "declare i32 @answer()\ndeclare i32 @putchar(i32)
+    define i32 @main() { %a = call i32 @answer()\ncall i32 @putchar(i32 %a)\nret i32 0 }";
+const ANSWER: &str = "define i32 @answer() { ret i32 65 }";
+
 #[test]
 fn wrap_reaches_a_function_that_other_bitcode_defines() {
     let modules = [
-        "declare i32 @answer()\ndeclare i32 @putchar(i32)
-         define i32 @main() { %a = call i32 @answer()\ncall i32 @putchar(i32 %a)\nret i32 0 }",
-        "define i32 @answer() { ret i32 65 }",
+        PRINTS_ANSWER,
+        ANSWER,
         "declare i32 @__real_answer()
          define i32 @__wrap_answer() { %a = call i32 @__real_answer()\n%b = add i32 %a, 1\nret i32 %b }",
     ];
@@ -122,9 +125,8 @@ fn wrap_reaches_a_function_that_other_bitcode_defines() {
 #[test]
 fn a_script_for_gnu_ld_can_redirect_a_function_that_bitcode_defines() {
     let modules = [
-        "declare i32 @answer()\ndeclare i32 @putchar(i32)
-         define i32 @main() { %a = call i32 @answer()\ncall i32 @putchar(i32 %a)\nret i32 0 }",
-        "define i32 @answer() { ret i32 65 }",
+        PRINTS_ANSWER,
+        ANSWER,
         "@letter = global i32 66
          define i32 @patched() { %a = load volatile i32, ptr @letter\nret i32 %a }",
     ];

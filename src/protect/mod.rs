@@ -139,6 +139,14 @@ fn is_left_to_llvm(
         && !program.size_marks.has(function)
 }
 
+/// Under fat LTO the same passes decide as in the stock build. That may also lack a function because
+/// it has folded it with an equal one. So it is forced only once they have decided otherwise, and
+/// never on a hosted target, whose programs have many such functions.
+fn is_inlined_unforced(protection: &Protection, link: &Link<'_>) -> bool {
+    let has_differed = matches!(protection.cause, Cause::Differed(_));
+    link.profile.has_fat_lto && (!has_differed || link.target().pointer_bits() == 64)
+}
+
 fn mark(
     function: Global<'_>,
     protection: &Protection,
@@ -149,10 +157,7 @@ fn mark(
     match protection.limit {
         Limit::Whole if is_free => {}
         Limit::Whole => marks::keep_calls(function),
-        // The same passes decide as in the stock build. That may also lack a function because it
-        // has folded it with an equal one, so it is forced only once they have decided otherwise.
-        Limit::Inlined
-            if link.profile.has_fat_lto && !matches!(protection.cause, Cause::Differed(_)) => {}
+        Limit::Inlined if is_inlined_unforced(protection, link) => {}
         Limit::Inlined => marks::inline_calls(function),
         Limit::Unshared | Limit::Native => {}
     }

@@ -74,3 +74,37 @@ fn the_report_covers_the_depth_that_a_run_adds_and_the_limit_bounds_it() {
     bounded.shares().never_says("warning");
     assert!(depth(&bounded) <= stock + 16, "{bounded}");
 }
+
+/// The recursion keeps more values than there are registers, so it spills.
+#[test]
+fn a_recursion_takes_no_more_for_a_turn() {
+    let library = "#![no_std]
+        use core::hint::black_box;
+        #[inline(never)] fn turn(depth: u32, mut state: [u32; 7], lowest: &mut usize) -> u32 {
+            if depth == 0 {
+                unsafe { core::arch::asm!(\"mov {}, sp\", out(reg) *lowest) };
+                return state[0];
+            }
+            for round in 0..black_box(2) {
+                let [a, b, c, d, e, f, g] = state;
+                state = [c ^ d, e.wrapping_add(a), g ^ round, b.rotate_left(3), d ^ f, a ^ g, f ^ e];
+                if round == 0 {
+                    state[2] ^= turn(depth - 1, state, lowest);
+                }
+            }
+            state.into_iter().fold(0, |sum, it| sum.rotate_left(5) ^ it)
+        }
+        pub fn digests(_: &[u8]) -> [u32; 3] {
+            let mut lowest = [0; 2];
+            let shallow = turn(black_box(1), black_box([1, 2, 3, 4, 5, 6, 7]), &mut lowest[0]);
+            let deep = turn(black_box(41), black_box([7, 6, 5, 4, 3, 2, 1]), &mut lowest[1]);
+            [(lowest[0] - lowest[1]) as u32, shallow, deep]
+        }
+        pub extern \"C\" fn scale(value: f32, factor: f32) -> f32 { value * factor }\n";
+    let project = board::firmware_for("turns", "thumbv6m-none-eabi").file("src/lib.rs", library);
+    let [stock, ours] = [project.stock("run"), project.outline("run")].map(|it| it.succeeds());
+    ours.says("less than stock");
+    let results = |run: &Run| run.stdout.split_once(' ').unwrap().1.to_owned();
+    assert_eq!(results(&ours), results(&stock));
+    assert!(depth(&ours) > 0 && depth(&ours) <= depth(&stock), "{ours}");
+}

@@ -120,8 +120,7 @@ pub(super) fn fill(functions: &mut [Function]) {
     }
     for start in 0..functions.len() {
         let function = &functions[start];
-        // Formatting only seems to recur through its pointers.
-        if function.recurs_by_pointer && function.is_entry && !formats(&function.symbols[0]) {
+        if function.recurs_by_pointer && function.may_start_turn() {
             let way = way_to_pointer(functions, start);
             way.into_iter()
                 .for_each(|it| functions[it].is_in_turn = true);

@@ -3,6 +3,7 @@
 //! [`walk`] reads each function's frame and calls, and [`depth`] adds them up. No entry point may get
 //! more than the limit deeper, and no [`recursion`] may take more for a turn.
 
+mod culprits;
 mod decode;
 mod depth;
 mod layout;
@@ -134,21 +135,32 @@ impl<'s> Comparison<'s> {
         let mut differences = Vec::new();
         let chains = self.too_deep(target, limit);
         for chains in chains.chunk_by(|a, b| a.entry == b.entry) {
-            let deep = || chains.iter();
-            let Some(worst) = deep().rev().max_by_key(|it| it.growth()) else {
+            let Some(worst) = chains.iter().rev().max_by_key(|it| it.growth()) else {
                 continue;
             };
-            let functions = |side| deep().flat_map(move |it| self.functions_on(it, side));
+            let functions = |side| {
+                chains
+                    .iter()
+                    .flat_map(move |it| self.functions_on(it, side))
+            };
             let ([before, after], name) = (worst.bytes, self.name(worst.entry[1]));
             let panics = if worst.with_panics {
                 ", with its panics,"
             } else {
                 ""
             };
+            let culprits = chains.iter().flat_map(|it| self.culprits(it, limit));
+            let culprits = culprits.map(|it| &self.ours.functions[it]);
+            // Another attempt costs a hosted program more, and a protected function less.
+            let hosted = chains.iter().filter(|_| !target.is_firmware());
+            let rivals = hosted.flat_map(|it| self.nearly_as_deep(it));
+            let rivals = rivals.map(|it| &self.stock.functions[it]);
             differences.push(Difference {
                 kind: Kind::Stack,
                 symbols: self.symbols(functions(0), functions(1)),
-                culprits: deep().flat_map(|it| self.culprits(it, limit)).collect(),
+                culprits: (culprits.chain(rivals))
+                    .flat_map(|it| it.symbols.clone())
+                    .collect(),
                 message: format!(
                     "the deepest chain of calls from `{name}`{panics} takes {after} bytes of stack \
                      and not {before}, which is past `stack.limit = {limit}`"
@@ -326,31 +338,6 @@ impl<'s> Comparison<'s> {
         functions.map(is_resolved).collect()
     }
 
-    /// The functions on our chain that account for its excess. One that the stock image lacks
-    /// counts to its caller, which has inlined it there or has shared it here.
-    fn culprits(&self, chain: &Chain, limit: u64) -> Vec<String> {
-        let mut grown: Vec<(i64, usize)> = Vec::new();
-        for new in self.functions_on(chain, 1) {
-            let function = &self.ours.functions[new];
-            let frame = function.frame as i64;
-            match (self.stock.counterpart(function), grown.last_mut()) {
-                (Some(old), _) => grown.push((frame - self.stock.functions[old].frame as i64, new)),
-                (None, Some(caller)) => caller.0 += frame,
-                (None, None) => {}
-            }
-        }
-        grown.sort_by_key(|it| -it.0);
-        let mut excess = (chain.growth() - limit) as i64;
-        let needed = grown.into_iter().take_while(|&(bytes, _)| {
-            let is_needed = excess > 0 && bytes > 0;
-            excess -= bytes;
-            is_needed
-        });
-        needed
-            .flat_map(|it| self.ours.functions[it.1].symbols.clone())
-            .collect()
-    }
-
     fn functions_on(&self, chain: &Chain, side: usize) -> IndexSet<usize> {
         self.passes(chain, side).into_iter().collect()
     }
@@ -359,15 +346,11 @@ impl<'s> Comparison<'s> {
     fn passes(&self, chain: &Chain, side: usize) -> Vec<usize> {
         let functions = &[self.stock, self.ours][side].functions;
         let depth = |it: usize| functions[it].depths.get(chain.with_panics);
-        let (mut found, mut entries) = (Vec::new(), BTreeSet::new());
-        let mut entry = Some(chain.entry[side]);
-        while let Some(start) = entry.filter(|&it| entries.insert(it)) {
-            entry = match chain.reach {
-                Reach::Direct => None,
-                Reach::Whole => depth(start).pointee,
-                Reach::AnyPointee => deepest_pointee(functions).filter(|_| entries.len() == 1),
-            };
-            let to_pointer = entry.is_some();
+        let (mut found, starts) = (Vec::new(), self.starts(chain, side));
+        for &start in &starts {
+            let to_pointer = Some(&start) != starts.last()
+                || chain.reach == Reach::Whole && depth(start).pointee.is_some()
+                || chain.reach == Reach::AnyPointee && starts.len() == 1;
             let (mut next, mut seen) = (Some(start), IndexSet::new());
             while let Some(function) = next.filter(|&it| seen.insert(it)) {
                 next = depth(function).next[usize::from(to_pointer)];
@@ -375,6 +358,20 @@ impl<'s> Comparison<'s> {
             found.extend(seen);
         }
         found
+    }
+
+    /// The chain's entry point, and each function that it calls through a pointer.
+    fn starts(&self, chain: &Chain, side: usize) -> IndexSet<usize> {
+        let functions = &[self.stock, self.ours][side].functions;
+        let (mut entry, mut starts) = (Some(chain.entry[side]), IndexSet::new());
+        while let Some(start) = entry.filter(|&it| starts.insert(it)) {
+            entry = match chain.reach {
+                Reach::Direct => None,
+                Reach::Whole => functions[start].depths.get(chain.with_panics).pointee,
+                Reach::AnyPointee => deepest_pointee(functions).filter(|_| starts.len() == 1),
+            };
+        }
+        starts
     }
 
     /// With the stock callees that may have been merged into the shared code on our chain.

@@ -8,7 +8,7 @@ use super::depth::{self, Depths};
 use super::layout::Layout;
 use super::walk::{self, Findings};
 use crate::image::Image;
-use crate::names::{is_shared, without_suffixes};
+use crate::names::{formats, is_shared, without_suffixes};
 use crate::target::Target;
 
 /// What an image's machine code does to the stack.
@@ -37,6 +37,7 @@ pub(crate) struct Function {
     /// All that it does is to panic.
     pub(crate) is_panic: bool,
     /// It lies in a table, and calls what lies at the same offset of a table, as a method of a tree does.
+    /// In WebAssembly, it has its own address among its constants.
     pub(crate) calls_own_slot: bool,
     /// Equal for the functions of one recursion.
     pub(crate) recursion: Option<usize>,
@@ -45,6 +46,13 @@ pub(crate) struct Function {
     /// Its frame is a part of a recursion's turn, directly or through a pointer.
     pub(crate) is_in_turn: bool,
     pub(crate) depths: Depths,
+}
+
+impl Function {
+    /// Formatting only seems to recur through its pointers.
+    pub(super) fn may_start_turn(&self) -> bool {
+        self.is_entry && !formats(&self.symbols[0])
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

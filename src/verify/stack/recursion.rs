@@ -8,7 +8,7 @@ use std::iter::once;
 
 use super::depth::{calm_calls, graph, way_to_pointer};
 use super::{Function, Stacks};
-use crate::names::{SHARED, formats, is_shared, plain_path};
+use crate::names::{SHARED, is_shared, plain_path};
 use crate::target::Target;
 
 /// A recursion that takes more than in the stock image.
@@ -212,15 +212,13 @@ fn through_pointers<'s>(
             _ => (function.pointer_calls.iter().copied().max())
                 .or(function.depths.calm.at_pointer)?,
         };
-        (function.is_entry && after * 10 > before * tenths && !formats(&function.symbols[0])).then(
-            || Turn {
-                members: once(index)
-                    .chain(way_to_pointer(&ours.functions, index))
-                    .collect(),
-                before,
-                after,
-            },
-        )
+        (function.may_start_turn() && after * 10 > before * tenths).then(|| Turn {
+            members: once(index)
+                .chain(way_to_pointer(&ours.functions, index))
+                .collect(),
+            before,
+            after,
+        })
     })
 }
 

@@ -1,5 +1,6 @@
 //! Links a small program for each processor, and holds mutants of it against it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -7,8 +8,8 @@ use super::{Comparison, Stacks};
 use crate::image::Image;
 use crate::llvm::{Context, TargetSettings};
 use crate::measure;
-use crate::verify::Difference;
 use crate::verify::tests::LLD;
+use crate::verify::{Difference, Kind};
 
 const TARGETS: [&str; 5] = [
     "thumbv6m-none-eabi",
@@ -235,10 +236,12 @@ fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
         let harmless = [("FRAME 1000 ", "FRAME 1048 "), ("@inner", "@renamed")];
         assert_eq!(compare(&harmless), [], "{name}");
         let found = compare(&[("FRAME 1000 ", "FRAME 1100 "), ("FRAME 100 ", "FRAME 116 ")]);
-        assert!(
-            found[0].culprits.iter().all(|it| it == "leaf") && !found[0].culprits.is_empty(),
-            "{found:?}"
-        );
+        let culprits = BTreeSet::from_iter(found[0].culprits.iter().map(String::as_str));
+        let expected = match settings.target.is_firmware() {
+            true => &["leaf"][..],
+            false => &["direct", "leaf", "use"],
+        };
+        assert_eq!(Vec::from_iter(culprits), expected, "{name}");
         // Armv6-M has no tail calls to lose.
         let applies = |it: &&(Edits, &str, &str)| name != TARGETS[0] || !it.0[0].0.contains("tail");
         for &(edits, words, symbol) in mutants.iter().filter(applies) {
@@ -248,6 +251,28 @@ fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
             };
             assert!(found.iter().any(tells), "{name}: {words}: {found:#?}");
         }
+    }
+}
+
+#[test]
+fn only_a_hosted_turn_may_take_a_tenth_more_and_so_may_its_chain() {
+    for name in TARGETS {
+        let settings = TargetSettings::for_tests(name);
+        let image = |frame| link(&settings, &[("FRAME 32 ", frame)]).1;
+        let stock = Stacks::of(&image("FRAME 2000 "), settings.target);
+        let kinds = |frame| -> Vec<Kind> {
+            let ours = Stacks::beside(&image(frame), settings.target, Some(&stock));
+            let found = Comparison::new(&stock, &ours).differences(settings.target, 64);
+            found.iter().map(|it| it.kind).collect()
+        };
+        let both = [Kind::Stack, Kind::Recursion];
+        let slightly = if settings.target.is_firmware() {
+            &both[..]
+        } else {
+            &[]
+        };
+        assert_eq!(kinds("FRAME 2096 "), slightly, "{name}");
+        assert_eq!(kinds("FRAME 2400 "), both, "{name}");
     }
 }
 
