@@ -6,6 +6,7 @@ use crate::board;
 
 const RISC_V: &str = "riscv32imac-unknown-none-elf";
 
+/// They are too large for LLVM to merge, which would order them too.
 #[test]
 fn statics_leave_no_padding_and_keep_their_values() {
     let types = ["u8", "u64", "u8", "u32", "u16", "u64"];
@@ -16,9 +17,9 @@ fn statics_leave_no_padding_and_keep_their_values() {
         "#![no_std]\nuse core::hint::black_box;\n{}
          pub fn digests(_: &[u8]) -> [u32; 3] {{ unsafe {{ {} [0 {}, 0, 0] }} }}
          pub extern \"C\" fn scale(value: f32, factor: f32) -> f32 {{ value * factor }}",
-        each(&|n, it| format!("static mut S{n}: {it} = 0;\n")),
-        each(&|n, _| format!("*black_box(&raw mut S{n}) += {n} + 1;")),
-        each(&|n, _| format!("| (*black_box(&raw mut S{n}) as u32) << (4 * {n})")),
+        each(&|n, it| format!("static mut S{n}: [{it}; 2049] = [0; 2049];\n")),
+        each(&|n, _| format!("*black_box(&raw mut S{n}[0]) += {n} + 1;")),
+        each(&|n, _| format!("| (*black_box(&raw mut S{n}[0]) as u32) << (4 * {n})")),
     );
     let project = board::firmware_for("statics", RISC_V).file("src/lib.rs", &library);
     project.outline("run").succeeds().prints("654321 0 0");
@@ -29,8 +30,8 @@ fn statics_leave_no_padding_and_keep_their_values() {
         let zeroed = sections.filter(|it| it.kind() == object::SectionKind::UninitializedData);
         zeroed.map(|it| it.size()).sum::<u64>()
     };
-    assert!(ram(project.stock("build").executable()) > 24);
-    assert_eq!(ram(project.outline("build").executable()), 24);
+    assert!(ram(project.stock("build").executable()) > 24 * 2049);
+    assert_eq!(ram(project.outline("build").executable()), 24 * 2049);
 }
 
 #[test]
@@ -49,8 +50,12 @@ fn statics_that_a_script_places_keep_their_addresses() {
         } }
         pub extern "C" fn scale(value: f32, factor: f32) -> f32 { value * factor }"#;
     let project = board::firmware("mailbox").file("src/lib.rs", library);
-    let mailbox = ".mailbox 0x20010000 (NOLOAD) : { *(.bss.MAIL_*) }\n  .bss :";
-    project.write("link.x", &project.read("link.x").replace(".bss :", mailbox));
+    let mailbox = ".mailbox (NOLOAD) : { *(.bss.MAIL_*) } > SHARED\n  .bss :";
+    let script = project.read("link.x").replace(".bss :", mailbox);
+    project.write(
+        "link.x",
+        &format!("MEMORY {{ SHARED : ORIGIN = 0x20010000, LENGTH = 8 }}{script}"),
+    );
     let expected = project.stock("run").succeeds().stdout;
     assert!(expected.starts_with("22220011 33333333 0"), "{expected}");
     let run = project.outline("run -v").succeeds();

@@ -15,17 +15,14 @@ const TARGETS: [&str; 4] = [
 const QEMU: &str = "-icount shift=0,sleep=off -nographic -monitor none -serial none \
                     -semihosting-config enable=on,target=native -kernel";
 
-/// `SEEDS=0..300` asks for other programs, and larger ones.
+/// `SEEDS=0..300` asks for other programs, and `SIZE='10 5'` for more motifs and more copies of each.
 #[test]
 fn generated_firmware_prints_the_same_in_no_more_stack() {
-    let (seeds, size) = match env::var("SEEDS") {
-        Ok(range) => {
-            let (start, end) = range.split_once("..").expect("`SEEDS` is `START..END`");
-            (start.parse().unwrap()..end.parse().unwrap(), "10 5")
-        }
-        Err(_) => (0..3, "3 3"),
-    };
-    let failed = seeds.filter(|&seed| std::panic::catch_unwind(|| check(seed, size)).is_err());
+    let range = env::var("SEEDS").unwrap_or("0..3".to_owned());
+    let size = env::var("SIZE").unwrap_or("3 3".to_owned());
+    let (start, end) = range.split_once("..").expect("`SEEDS` is `START..END`");
+    let seeds = start.parse().unwrap()..end.parse().unwrap();
+    let failed = seeds.filter(|&seed| std::panic::catch_unwind(|| check(seed, &size)).is_err());
     assert_eq!(failed.collect::<Vec<_>>(), [0; 0], "these seeds failed");
 }
 
