@@ -3,6 +3,7 @@
 //! Trials give each function's frame. With them the [`model`] foresees the image, and the check's own
 //! sums tell which chains of calls would get too deep. The check learns nothing from here.
 
+mod baseline;
 mod model;
 mod refusals;
 mod respell;
@@ -22,6 +23,7 @@ use crate::llvm::{self, Machine, TargetSettings};
 use crate::measure::{self, Drafts, Measured};
 use crate::request::{Link, Options};
 use crate::verify::stack::Stacks;
+use baseline::Baseline;
 use model::{Member, Setting};
 use shape::Shape;
 
@@ -30,7 +32,7 @@ use shape::Shape;
 pub(crate) struct Plan {
     /// Without it, nothing is foreseen.
     limit: Option<u64>,
-    stock: Stacks,
+    baseline: Baseline,
     /// The symbols of the RISC-V functions that do without the routines that save registers.
     own_saves: FxHashSet<String>,
     /// The symbols of the recursive functions that need passes to keep their frames, and the passes.
@@ -57,7 +59,7 @@ impl Plan {
 
     fn within(ir: &str, stock: Stacks, options: &Options, target: &TargetSettings) -> Result<Self> {
         let mut plan = Self {
-            stock,
+            baseline: Baseline::new(stock),
             ..Self::default()
         };
         let machine = target.target;
@@ -66,14 +68,14 @@ impl Plan {
         let may_try = machine.is_firmware() || options.techniques.trials;
         let is_bounded = !options.share_everything || options.stack.limit.is_some();
         let plans = options.sharing || uses_routines;
-        let respells =
-            machine.is_firmware() && (plan.stock.functions.iter()).any(|it| it.recursion.is_some());
+        let respells = machine.is_firmware()
+            && (plan.baseline.stock.functions.iter()).any(|it| it.recursion.is_some());
         if machine.is_wasm() || !is_bounded || !may_try || !(plans || respells) {
             return Ok(plan);
         }
         let module = Module::parse(ir.to_owned())?;
         if respells {
-            plan.respelled = respell::needed(&module, &plan.stock, target)?;
+            plan.respelled = respell::needed(&module, &plan.baseline.stock, target)?;
         }
         let instructions: usize = module
             .functions
@@ -83,15 +85,21 @@ impl Plan {
         if !plans || !machine.is_firmware() && instructions > options.trial_limit {
             return Ok(plan);
         }
-        plan.limit = Some(options.stack.limit_for(machine));
-        if plan.stock.functions.is_empty() {
+        let limit = options.stack.limit_for(machine);
+        plan.limit = Some(limit);
+        if plan.baseline.stock.functions.is_empty() {
             plan.own_saves = module
                 .functions
                 .iter()
                 .map(|it| it.symbol().to_owned())
                 .collect();
-            plan.stock = plan.planner(target).model(&module)?;
+            plan.baseline.stock = plan.planner(target).model(&module)?;
             plan.own_saves.clear();
+        } else if machine.is_firmware()
+            && let Some(living) = plan.baseline.without_dead_code(&module)
+        {
+            let unshared = plan.planner(target).model(&module)?;
+            plan.baseline.keep_to(living, &unshared, machine, limit);
         }
         if uses_routines && !target.features.contains(measure::SAVE_RESTORE) {
             plan.own_saves = save_routines::declined(&plan.planner(target), &module, options)?;
@@ -109,7 +117,12 @@ impl Plan {
 
     /// Whether a function must stay as it is, since it recurs and no trial will tell what a turn takes.
     pub(crate) fn holds(&self, symbol: &str) -> bool {
-        self.limit.is_none() && self.stock.get(symbol).is_some_and(|it| it.is_in_turn)
+        self.limit.is_none()
+            && self
+                .baseline
+                .stock
+                .get(symbol)
+                .is_some_and(|it| it.is_in_turn)
             || self.respelled.iter().any(|it| it.0 == symbol)
     }
 
@@ -192,7 +205,7 @@ impl Planner<'_> {
     ) -> Setting<'s> {
         Setting {
             module,
-            stock: &self.plan.stock,
+            stock: &self.plan.baseline.stock,
             keeps_frame,
         }
     }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::model::Member;
 use super::shape::{Shape, Site, Source};
 use super::{Planner, member, members};
 use crate::error::Result;
 use crate::ir::{Function, Module, Text};
-use crate::verify::stack::{Excess, excesses};
+use crate::verify::stack::Excess;
 
 /// One step of sharing.
 pub(crate) struct Proposal<'a> {
@@ -58,7 +59,10 @@ impl Planner<'_> {
         let shapes = self.shapes_of(module, &drafts, |name| unlisted.get(&name).copied())?;
         let (new, shared) = shapes.split_at(changed.len());
 
-        let (setting, stock) = (self.setting(module, proposal.keeps_frame), &self.plan.stock);
+        let setting = self.setting(module, proposal.keeps_frame);
+        let excesses = |members: &[Member<'_>]| {
+            (self.plan.baseline).excesses(&setting.model(members), module.target, limit)
+        };
         let mut all = members(module, &present);
         let first_added = all.len();
         all.extend(
@@ -70,16 +74,11 @@ impl Planner<'_> {
         for (&(index, _), shape) in changed.iter().zip(new) {
             all[index].shape = Some(shape);
         }
-        let mut found = excesses(stock, &setting.model(&all), module.target, limit);
+        let mut found = excesses(&all);
         if found.is_empty() {
             return Ok(BTreeSet::new());
         }
-        let before = excesses(
-            stock,
-            &setting.model(&members(module, &present)),
-            module.target,
-            limit,
-        );
+        let before = excesses(&members(module, &present));
         let changes = changed
             .iter()
             .zip(new)
@@ -108,7 +107,7 @@ impl Planner<'_> {
             for (index, shape) in &guessed {
                 all[*index].shape = shape.as_ref().or(present[*index].as_deref());
             }
-            found = excesses(stock, &setting.model(&all), module.target, limit);
+            found = excesses(&all);
         }
     }
 }

@@ -16,7 +16,6 @@ use crate::graph::CallGraph;
 use crate::ir::{BlockId, Module};
 use crate::measure::Measured;
 use crate::request::Options;
-use crate::verify::stack::excesses;
 
 /// The jumps to and from the two routines.
 const JUMPS: u64 = 3;
@@ -87,7 +86,7 @@ pub(super) fn declined(
             .setting(module, &|_| false)
             .model(&members(module, &shapes));
         let count = declined.len();
-        for excess in excesses(&planner.plan.stock, &model, module.target, limit) {
+        for excess in planner.plan.baseline.excesses(&model, module.target, limit) {
             let on_chain = || excess.functions.iter().copied();
             let is_taken_back = |it: &&usize| excess.functions.contains(it);
             let mut left = excess

@@ -26,6 +26,12 @@ fn generated_firmware_prints_the_same_in_no_more_stack() {
     assert_eq!(failed.collect::<Vec<_>>(), [0; 0], "these seeds failed");
 }
 
+/// In this one, the stock image's deepest chain runs through dead code.
+#[test]
+fn a_chain_that_cannot_run_gives_sharing_no_room() {
+    check(5, "3 3");
+}
+
 fn check(seed: usize, size: &str) {
     let (project, target) = (project(seed, size), TARGETS[seed % TARGETS.len()]);
     let line = format!("run --quiet --target {target}");
@@ -69,7 +75,11 @@ fn project(seed: usize, size: &str) -> Project {
          [target.'cfg(target_arch = \"riscv32\")']\nrustflags = ['-Clink-arg=-Triscv.x']\n\
          runner = 'timeout 120 qemu-system-riscv32 -machine virt -bios none {QEMU}'\n"
     );
-    let project = Project::new("generated").file("Cargo.toml", &manifest);
+    let project = Project::new(&format!(
+        "generated-{}",
+        std::thread::current().name().unwrap().replace(':', "")
+    ))
+    .file("Cargo.toml", &manifest);
     project.write(".cargo/config.toml", &config);
     for path in ["arm.x", "riscv.x", "src/rt.rs", "src/harness.rs"] {
         let source = sources.join(path.trim_start_matches("src/"));
