@@ -27,7 +27,7 @@ const LIBRARY: Layers = &[
     ("stack", "verify ir llvm request analysis measure"),
     ("gather", "llvm request marks reference"),
     ("protect", "llvm request marks gather"),
-    ("optimise", "reference ir llvm request analysis marks measure stack"),
+    ("optimise", "image reference ir llvm request analysis marks measure stack"),
     ("share", "ir llvm request analysis check marks measure stack"),
     ("asm", "llvm request analysis marks"),
     ("codegen", "ir llvm request measure optimise share asm"),

@@ -12,6 +12,9 @@ use rayon::prelude::*;
 use crate::error::{Error, Result};
 use crate::request::{LinkRequest, LinkerCommand};
 
+/// How the names of that crate's objects start.
+const BUILTINS: &str = "compiler_builtins-";
+
 /// The files on the linker's command line, in order.
 pub(crate) struct Inputs {
     pub(crate) files: Vec<InputFile>,
@@ -123,6 +126,17 @@ impl Inputs {
         Ok(true)
     }
 
+    /// Whether any Rust code but `compiler_builtins` comes as machine code.
+    pub(crate) fn has_native_rust(&self) -> bool {
+        self.files.iter().any(|file| {
+            file.parts.iter().any(|part| {
+                matches!(part.content, Content::Native(_))
+                    && (part.name.ends_with(".rcgu.o") || is_rust_object(&file.path))
+                    && !part.is_builtins()
+            })
+        })
+    }
+
     /// Every module of bitcode. An archive that is named twice counts once.
     pub(crate) fn bitcode(&self) -> impl Iterator<Item = (&InputFile, &Part)> {
         let mut seen = rustc_hash::FxHashSet::default();
@@ -195,7 +209,7 @@ impl InputFile {
             .is_some_and(|extension| extension == "rlib");
         let standard_rlib = self.standard_rlib(&name);
         // Code generation adds calls to compiler_builtins, so it stays native.
-        let offers_embedded = !name.starts_with("compiler_builtins-");
+        let offers_embedded = !name.starts_with(BUILTINS);
         let is_rust = (in_rlib || self.standard_folder.is_some() || name.is_empty())
             && (name.ends_with(".rcgu.o") || is_rust_object(&self.path));
         let damaged = |reason: &str| Error::input(self.describe(&name), reason);
@@ -272,6 +286,10 @@ impl InputFile {
 impl Part {
     pub(crate) fn is_bitcode(&self) -> bool {
         matches!(self.content, Content::Bitcode)
+    }
+
+    pub(crate) fn is_builtins(&self) -> bool {
+        self.name.starts_with(BUILTINS)
     }
 
     pub(super) fn native_symbols(&self) -> &[String] {

@@ -22,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::{Error, Result};
 use crate::llvm::{Context, LazyModule, Linkage, Module};
+use crate::marks;
 use crate::request::{Link, Reporter};
 use crate::target::Target;
 
@@ -155,24 +156,15 @@ fn keep_placed_data_whole(module: &mut Module<'_>, link: &Link<'_>) -> Result<()
             global.hide();
         }
         if is_held && !global.is_local() {
-            let escaped: String = name.bytes().map(|byte| format!("\\{byte:02X}")).collect();
-            symbols.push(format!("@\"{escaped}\""));
+            symbols.push(name.into());
         }
     }
-    if symbols.is_empty() {
-        return Ok(());
-    }
-    let (mut ir, count) = (link.profile.empty_module.clone(), symbols.len());
-    ir.extend(
-        symbols
-            .iter()
-            .map(|it| format!("\n{it} = external global i8")),
-    );
-    ir += &format!(
-        "\n@llvm.compiler.used = appending global [{count} x ptr] [ptr {}], section \"llvm.metadata\"",
-        symbols.join(", ptr ")
-    );
-    module.link(module.context().parse(&ir)?)
+    marks::keep(
+        module,
+        "llvm.compiler.used",
+        &symbols,
+        &link.profile.empty_module,
+    )
 }
 
 /// Assembly that stands in for rustc's `symbols.o`, without the names that the bitcode defines.

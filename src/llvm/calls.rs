@@ -11,7 +11,7 @@ use inkwell::llvm_sys::core::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Global, Module};
+use super::{Global, Module, Operation, Value};
 use crate::graph::{CallGraph, Edge, Place, Use};
 
 /// The conventions under which a function saves the same registers as C's do.
@@ -74,13 +74,21 @@ impl Global<'_> {
     /// The [signature](Self::signature) of each call that a function makes through a pointer.
     pub(crate) fn signatures_of_pointer_calls(self) -> impl Iterator<Item = u64> {
         let calls = self.calls().filter(|call| call.is_indirect_call());
-        // SAFETY: each is a call.
-        calls.map(|call| unsafe { LLVMGetCalledFunctionType(call.raw) }.addr() as u64)
+        calls.map(Value::call_signature)
     }
 
     /// Whether a function's address has no meaning anywhere.
     pub(crate) fn is_anonymous(self) -> bool {
         // SAFETY: the global is live.
         unsafe { LLVMGetUnnamedAddress(self.raw) == LLVMGlobalUnnamedAddr }
+    }
+}
+
+impl Value<'_> {
+    /// The [signature](Global::signature) that a call gives its callee.
+    pub(crate) fn call_signature(self) -> u64 {
+        assert!(self.operation() == Some(Operation::Call));
+        // SAFETY: it is a call.
+        unsafe { LLVMGetCalledFunctionType(self.raw) }.addr() as u64
     }
 }

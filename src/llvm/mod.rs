@@ -16,13 +16,16 @@
 
 mod assembly;
 mod calls;
+mod constants;
 mod context;
 mod crash;
 mod effects;
 mod global;
+mod integers;
 mod library;
 mod module;
 mod parameters;
+mod pointers;
 mod stubs;
 mod target;
 mod target_options;
@@ -32,8 +35,10 @@ mod value;
 mod wasm_exceptions;
 
 pub(crate) use assembly::AssemblyBlock;
+pub(crate) use constants::Content;
 pub(crate) use context::Context;
 pub(crate) use global::{Global, Linkage};
+pub(crate) use integers::Masking;
 pub use library::Llvm;
 pub(crate) use library::set_arguments;
 pub(crate) use module::{LazyModule, Module};

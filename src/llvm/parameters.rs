@@ -64,6 +64,10 @@ impl<'m> Global<'m> {
 }
 
 impl<'m> Parameter<'m> {
+    pub(crate) fn place(self) -> usize {
+        self.place as usize
+    }
+
     pub(crate) fn value(self) -> Value<'m> {
         // SAFETY: the function has this parameter.
         Value::new(unsafe { LLVMGetParam(self.function.raw, self.place) })
@@ -125,6 +129,13 @@ impl<'m> Parameter<'m> {
 }
 
 impl<'m> Value<'m> {
+    pub(crate) fn as_parameter(self) -> Option<Parameter<'m>> {
+        // SAFETY: it is a parameter.
+        let function =
+            (self.is(LLVMIsAArgument)).then(|| unsafe { LLVMGetParamParent(self.raw) })?;
+        (Global::new(function).parameters()).find(|it| it.value() == self)
+    }
+
     /// The parameter that receives a call's operand, if the callee's body is known and fits the call.
     pub(crate) fn receiver(self, operand: usize) -> Option<Parameter<'m>> {
         let callee = self.callee().filter(|callee| callee.is_local())?;

@@ -67,6 +67,13 @@ macro_rules! stubs {
 }
 
 stubs! { REQUIRED:
+    LLVMBuildAnd LLVMBuildOr LLVMBuildStore LLVMConstInBoundsGEP2 LLVMConstNull LLVMConstPtrToInt
+    LLVMCountStructElementTypes LLVMGetAggregateElement LLVMGetAllocatedType LLVMGetArrayLength2
+    LLVMGetConstOpcode LLVMGetElementType LLVMGetIncomingBlock LLVMGetInstructionOpcode
+    LLVMGetParamParent LLVMInt32TypeInContext LLVMIntTypeInContext LLVMIsAArgument
+    LLVMIsABinaryOperator LLVMIsAConstantArray LLVMIsAPtrToIntInst LLVMIsATruncInst
+    LLVMIsAUndefValue LLVMIsNull LLVMOffsetOfElement LLVMSetAlignment LLVMSetInitializer
+    LLVMTypeIsSized
     LLVMParseCommandLineOptions LLVMInstallFatalErrorHandler LLVMDisposeMessage
     LLVMGetErrorMessage LLVMDisposeErrorMessage
 

@@ -1,9 +1,11 @@
 //! The attributes and sections by which stages tell each other, and LLVM, to leave a function alone.
 
 mod assembly;
+mod kept;
 mod temporary;
 
 pub use assembly::{is_untyped, mark_readers_of_entry, mark_untyped, reads_entry};
+pub use kept::keep;
 pub use temporary::Marks;
 
 use crate::analysis::EXCLUDED;

@@ -5,10 +5,12 @@
 mod assembly;
 mod bindgen_descriptors;
 mod cold_paths;
+mod defmt_numbers;
 mod describe_frames;
 mod editable;
 mod equal_functions;
 mod field_addresses;
+mod formatting;
 mod frame_pointers;
 mod frame_tables;
 mod held;
@@ -20,8 +22,10 @@ mod llvm_pipelines;
 mod order_statics;
 mod panic_locations;
 mod pass;
+mod routines;
 mod save_restore;
 mod separate;
+mod sparse_statics;
 #[cfg(test)]
 mod tests;
 mod wasm_features;
@@ -37,6 +41,9 @@ const BEFORE_SHARING: &[Pass] = &[
     panic_locations::FIND_HOOKS,
     landing_pads::PASS,
     frame_tables::PASS,
+    defmt_numbers::PASS,
+    // It knows some of `core`'s functions by their names, which folding loses.
+    formatting::PASS,
     equal_functions::PASS,
     cold_paths::PASS,
     link_time::PASS,
@@ -46,6 +53,7 @@ const BEFORE_SHARING: &[Pass] = &[
     frame_pointers::ADD_BEFORE_TRIALS,
     inline::PASS,
     llvm_pipelines::SIMPLIFY,
+    panic_locations::LIST_FILES,
     // No more code will die, which matters since its table of files keeps every name alive.
     panic_locations::PASS,
     // After all inlining, which moves assembly.
@@ -56,6 +64,9 @@ const BEFORE_SHARING: &[Pass] = &[
     // After all inlining, which its marks would hinder.
     bindgen_descriptors::PASS,
     llvm_pipelines::DEAD_CODE,
+    // No pass that follows concludes anything from a static's initial value.
+    sparse_statics::PASS,
+    routines::PASS,
 ];
 
 /// The edits that any later pass would undo or make unsafe. Only code generation may follow.

@@ -36,6 +36,12 @@ pub struct Program<'a, 'c> {
     pub link: &'a Link<'a>,
     /// Objects that the module has come to need.
     pub native: Vec<Vec<u8>>,
+    /// It is firmware, and the module has all its Rust code.
+    pub is_whole: bool,
+    /// The symbols whose addresses the code takes to be those of the stock image.
+    pub fixed_symbols: Vec<String>,
+    /// The names of panics' files are to be packed with their locations.
+    pub lists_files: bool,
     /// No hook can be set, so only `std` sees a panic's location.
     pub only_std_handles_panics: bool,
 }
@@ -45,6 +51,7 @@ pub struct Optimised {
     pub ir: String,
     /// Objects to link beside its own.
     pub native: Vec<Vec<u8>>,
+    pub fixed_symbols: Vec<String>,
     pub credits: Vec<PassCredit>,
     pub budget: Budget,
     pub stack: Plan,
@@ -52,6 +59,7 @@ pub struct Optimised {
 
 pub fn before_sharing(
     mut module: Module<'_>,
+    has_native_rust: bool,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Optimised> {
@@ -62,10 +70,13 @@ pub fn before_sharing(
         machine: &machine,
         link,
         native: Vec::new(),
+        is_whole: link.target().is_firmware() && !link.request.static_library && !has_native_rust,
+        fixed_symbols: Vec::new(),
+        lists_files: false,
         only_std_handles_panics: false,
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
-    let native = program.native;
+    let (native, fixed_symbols) = (program.native, program.fixed_symbols);
     let ir = order_statics::print_in_order(&module, |name| link.reference.placed_at(name));
     let warnings = module.context().take_warnings();
     warnings
@@ -77,6 +88,7 @@ pub fn before_sharing(
         stack,
         ir,
         native,
+        fixed_symbols,
         credits,
         budget,
     })
@@ -94,6 +106,9 @@ pub fn before_generating(
         machine,
         link,
         native: Vec::new(),
+        is_whole: false,
+        fixed_symbols: Vec::new(),
+        lists_files: false,
         only_std_handles_panics: false,
     };
     let credits = run(BEFORE_GENERATING, &mut program, budget, reporter)?;

@@ -173,7 +173,7 @@ fn packed_locations(old: &str, new: &str) -> String {
     assert!(ir.contains(old));
     after_change(THUMB, &ir.replacen(old, new, 1), |module| {
         let layout = format!("target datalayout = \"{}\"", module.target().data_layout);
-        panic_locations::pack(module, &layout, false).unwrap();
+        panic_locations::pack(module, None, &layout, false).unwrap();
     })
 }
 

@@ -15,6 +15,8 @@ pub(super) struct Built {
     pub(super) source_map: Option<Vec<u8>>,
     /// Objects to link beside that one.
     pub(super) native: Vec<Vec<u8>>,
+    /// The symbols that must have their addresses of the stock image.
+    pub(super) fixed_symbols: Vec<String>,
     /// Without all that only the linker can tell.
     pub(super) summary: Summary,
 }
@@ -49,7 +51,7 @@ pub(super) fn build(
             reporter,
         );
     }
-    let optimised = &optimise::before_sharing(module, link, reporter)?;
+    let optimised = &optimise::before_sharing(module, inputs.has_native_rust(), link, reporter)?;
     drop(context);
 
     let shares = link.options().sharing && !link.restraints.shares_nothing;
@@ -67,6 +69,7 @@ pub(super) fn build(
 
     Ok(Built {
         native: [&native[..], &optimised.native].concat(),
+        fixed_symbols: optimised.fixed_symbols.clone(),
         inputs,
         object: generated.object,
         source_map: generated.source_map,

@@ -73,7 +73,7 @@ impl Job<'_> {
             Ok(image) => (&link.reference.image, image),
             Err(failure) => return Ok(Err(Setback::of(&failure))),
         };
-        let allowance = allowance(link)?;
+        let allowance = allowance(link, built.fixed_symbols)?;
         let compare = || verify::compare(reference, &image, &allowance);
         let mut differences = self.reporter.phase("verify", compare);
         differences.retain(|difference| counts(difference, link));
@@ -102,7 +102,7 @@ impl Job<'_> {
     }
 }
 
-fn allowance(link: &Link<'_>) -> Result<Allowance> {
+fn allowance(link: &Link<'_>, fixed: Vec<String>) -> Result<Allowance> {
     let target = link.target();
     // An object with no code lists what the build's flags enable.
     let empty = match target.is_wasm() {
@@ -111,6 +111,7 @@ fn allowance(link: &Link<'_>) -> Result<Allowance> {
     };
     Ok(Allowance {
         target,
+        fixed,
         wasm_features: wasm::features(&empty)
             .map_err(|error| Error::input("an empty object", error))?,
         stack_bytes: link.options().stack.limit_for(target),

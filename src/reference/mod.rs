@@ -20,6 +20,8 @@ pub(crate) struct Reference {
     pub(crate) calls: StockCalls,
     /// The functions that call themselves, directly or not, by their names without suffixes.
     pub(crate) recursive: FxHashSet<String>,
+    /// The routines that are those of `compiler_builtins`, such as `memcpy`.
+    pub(crate) builtins: FxHashSet<String>,
     /// The defined symbols, by their names without suffixes.
     by_name: FxHashMap<String, Vec<usize>>,
     /// A WebAssembly module names its functions, and nothing else.
@@ -87,8 +89,19 @@ impl Reference {
 
     /// The address of a symbol that lies apart from ordinary code and data.
     pub(crate) fn placed_at(&self, name: &str) -> Option<u64> {
-        self.places.apart(name)?;
-        Some(self.symbols(name).next()?.address)
+        let symbol = self.symbols(name).next()?;
+        let is_unloaded = symbol.kind == SymbolKind::Datum && symbol.section.is_none();
+        (is_unloaded || self.places.apart(name).is_some()).then_some(symbol.address)
+    }
+
+    /// The address of each datum in a section that is not loaded.
+    pub(crate) fn unloaded_data(&self, section: &str) -> FxHashMap<&str, u64> {
+        let sections = self.image.unloaded.iter().filter(|it| it.name == section);
+        let symbols = sections.flat_map(|it| &it.symbols);
+        (symbols.map(|&index| &self.image.symbols[index]))
+            .filter(|it| it.kind == SymbolKind::Datum)
+            .map(|it| (&*it.name, it.address))
+            .collect()
     }
 
     /// Whether it is a bare address, as a script or assembly may define one.

@@ -1,6 +1,7 @@
 //! Links the stock image, and learns from it.
 
 mod bare;
+mod builtins;
 mod probes;
 
 use crate::error::{Error, Result};
@@ -58,5 +59,9 @@ pub(crate) fn link(
             "a linker script picks a crate by file, and with thin LTO no crate can stay native";
         return Err(Error::NeedsStock(why.to_owned()));
     }
-    Ok((stock, Reference::new(image, places)))
+    let mut reference = Reference::new(image, places);
+    if link.target().is_firmware() {
+        reference.builtins = builtins::taken(&inputs, &reference);
+    }
+    Ok((stock, reference))
 }

@@ -64,6 +64,8 @@ pub(crate) struct Allowance {
     pub(crate) moves: Vec<Move>,
     /// The symbols that the linker may redirect. They are weak, so that their calls stay for the linker.
     pub(crate) weakened: Vec<String>,
+    /// The symbols whose addresses the code holds as plain numbers, so that they may not move.
+    pub(crate) fixed: Vec<String>,
     /// Those that the build's flags enable, by LLVM's names.
     pub(crate) wasm_features: Vec<String>,
 }
@@ -98,6 +100,7 @@ pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec
         all.extend(references::compare(stock, ours));
         all.extend(kept::compare(stock, ours));
         all.extend(unloaded::compare(stock, ours));
+        all.extend(unloaded::compare_fixed(stock, ours, &allowance.fixed));
         all.extend(size::compare_ram(stock, ours));
     }
     all.extend(size::compare_flash(stock, ours));

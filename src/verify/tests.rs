@@ -162,6 +162,7 @@ impl Program {
 
     fn allowance(&self) -> Allowance {
         Allowance {
+            fixed: Vec::new(),
             target: self.settings().target,
             stack_bytes: 64,
             moves: Vec::new(),

@@ -83,6 +83,23 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
     differences
 }
 
+/// One that has moved moves those behind it, so only the first is told.
+pub(super) fn compare_fixed(
+    stock: &Layout<'_>,
+    ours: &Layout<'_>,
+    fixed: &[String],
+) -> Option<Difference> {
+    let fixed: FxHashSet<&str> = fixed.iter().map(String::as_str).collect();
+    let stays = |old: &Symbol| {
+        let is_same = |it: &&Symbol| (&it.name, it.address) == (&old.name, old.address);
+        ours.namesakes(old).iter().any(is_same)
+    };
+    let mut symbols = stock.image.symbols.iter();
+    let moved = symbols.find(|it| fixed.contains(&*it.name) && !stays(it))?;
+    let message = format!("{} has another address", shown(&moved.name));
+    Some(Kind::KeptSection.of([moved.name.clone()], message))
+}
+
 fn bytes<'a>(image: &'a Image, section: &Unloaded, symbol: &Symbol) -> Option<&'a [u8]> {
     let start = symbol.address.checked_sub(section.address)? as usize;
     (image.file[section.constant_contents.clone()?].get(start..)?).get(..symbol.size as usize)

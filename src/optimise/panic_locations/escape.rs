@@ -4,12 +4,15 @@
 //! followed anew, so that `core::fmt` does not mix up its callers' arguments. The proof fails if the
 //! pointer may reach a static, the heap, assembly, native code or a callee that is not known.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
-use super::memory::{LOCATION, Memory, Origin, Origins};
+use super::memory::{LENGTH, LOCATION, Memory, NAME, Origin, Origins};
 use crate::ir::{
     BlockId, Cfg, Flags, Function, Inst, InstId, Kind, Module, Operand, Value, text, words,
 };
+use crate::names::demangled;
 
 /// A recursion that carries the pointer ends the proof here.
 const DEEPEST: usize = 48;
@@ -23,20 +26,53 @@ const HINTS: [&str; 4] = [
     "donothing",
 ];
 
+/// Where the name of a location's file is formatted.
+#[derive(Default)]
+pub struct Printing {
+    /// The functions that are given a pointer to the name's two words, and only read those.
+    pub printers: BTreeSet<usize>,
+    /// The functions whose mentions of them can lead to that.
+    pub users: BTreeSet<usize>,
+}
+
 /// Whether what `reader` takes as its last parameter stays in its frame and in those of its callees.
 pub fn stays_in_frame(module: &Module, reader: usize) -> bool {
-    let function = &module.functions[reader];
-    if !function.has_body() {
-        return false;
-    }
+    follow(module, reader, false).is_some()
+}
+
+/// `None` unless the location stays in its frame, and its file's name is only moved and formatted.
+pub fn printing_of_file(module: &Module, reader: usize) -> Option<Printing> {
+    let walk = follow(module, reader, true)?;
+    let functions = walk
+        .frames
+        .iter()
+        .map(|it| module.index_of(it.function.name));
+    let printing = Printing {
+        printers: walk.printers,
+        users: functions.collect::<Option<_>>()?,
+    };
+    let is_in_data = |&it: &usize| module.pinned.contains(&module.functions[it].name);
+    let has_leaked = [NAME, LENGTH].iter().any(|&it| walk.memory.is_exposed(it));
+    (!has_leaked && !printing.printers.iter().any(is_in_data)).then_some(printing)
+}
+
+fn follow(module: &Module, reader: usize, follows_file: bool) -> Option<Walk<'_>> {
+    let function = Some(&module.functions[reader]).filter(|it| it.has_body())?;
     let mut walk = Walk {
         module,
         memory: Memory::default(),
         frames: vec![Frame::of(function)],
         steps: 0,
+        printers: BTreeSet::new(),
     };
-    let location = walk.memory.add_slot(None, 1);
-    walk.memory.store(location, None, Origin::Outside);
+    let word = walk.word();
+    let location = (walk.memory).add_slot(follows_file.then_some(2 * word + 8), 1);
+    let name = [NAME, LENGTH].map(|_| walk.memory.add_slot(None, 1));
+    let fields = name.into_iter().zip([word; 2]).filter(|_| follows_file);
+    for (field, (origin, bytes)) in (0..).zip(fields.chain([(Origin::Outside, 8)])) {
+        let to = walk.memory.moved(location, Some(field * word as i64));
+        walk.memory.store(to, Some(bytes), origin);
+    }
     let count = function.header.params.len() as u32;
     for place in 0..count {
         let origin = match place + 1 == count {
@@ -46,12 +82,26 @@ pub fn stays_in_frame(module: &Module, reader: usize) -> bool {
         walk.add(0, Value::Param(place), [origin]);
     }
     while std::mem::take(&mut walk.memory.has_grown) {
-        if walk.run(0, 0).is_none() {
-            return false;
-        }
+        walk.run(0, 0)?;
         (walk.frames[0].results.clone().into_iter()).for_each(|it| walk.memory.expose(it));
     }
-    !walk.memory.is_exposed(LOCATION)
+    (!walk.memory.is_exposed(LOCATION)).then_some(walk)
+}
+
+fn is_of_name(origin: &Origin) -> bool {
+    matches!(origin, Origin::Slot(NAME | LENGTH, _))
+}
+
+/// Whether an instruction does no more with an operand than to hand it on.
+fn only_moves(inst: &Inst, operand: usize) -> bool {
+    inst.operands[operand].offset == 0
+        && match inst.kind {
+            Kind::Phi | Kind::Ret => true,
+            Kind::Store => operand == 0,
+            Kind::Cast => matches!(inst.opcode.as_str(), "ptrtoint" | "inttoptr"),
+            Kind::Call | Kind::Invoke => operand > 0 && inst.intrinsic().is_none(),
+            _ => false,
+        }
 }
 
 /// One function, as one chain of calls reaches it.
@@ -81,6 +131,7 @@ struct Walk<'m> {
     memory: Memory,
     frames: Vec<Frame<'m>>,
     steps: usize,
+    printers: BTreeSet<usize>,
 }
 
 impl Walk<'_> {
@@ -112,6 +163,10 @@ impl Walk<'_> {
         let inst = &self.frames[frame].function[id];
         let operand = |index: usize| self.origins(frame, &inst.operands[index]);
         let all = || (0..inst.operands.len()).flat_map(operand);
+        let mut read = (0..inst.operands.len()).filter(|&index| !only_moves(inst, index));
+        if read.any(|index| operand(index).iter().any(is_of_name)) {
+            return None;
+        }
         Some(match inst.kind {
             Kind::Alloca if self.frames[frame].values.contains_key(&Value::Inst(id)) => {
                 Origins::new()
@@ -194,8 +249,14 @@ impl Walk<'_> {
         for operands in self.cases(frame, id) {
             let (callees, arguments) = operands.split_first()?;
             let given: Origins = arguments.iter().flatten().copied().collect();
-            let has_location = self.memory.reached(given.clone()).contains(&LOCATION);
+            let reached = self.memory.reached(given.clone());
+            let has_location = reached.first().is_some_and(|&it| it <= LENGTH);
             for &callee in callees {
+                if let Some(printer) = self.printer(callee, arguments) {
+                    self.printers.insert(printer);
+                    results.extend(self.unknown(arguments[1].clone()));
+                    continue;
+                }
                 let Some(callee) = self.body(callee, arguments.len()).filter(|_| has_location)
                 else {
                     results.extend(self.unknown(given.clone()));
@@ -241,6 +302,38 @@ impl Walk<'_> {
         };
         let bases = self.origins(frame, &Operand::new(element.ty, element.value));
         bases.into_iter().map(case).collect()
+    }
+
+    /// The callee, if it formats a `&str` that is surely the file's name. Its writer may not keep that.
+    fn printer(&self, callee: Origin, arguments: &[Origins]) -> Option<usize> {
+        let (index, word) = (self.body(callee, arguments.len())?, self.word());
+        let holds = |&pair: &Origin, field: u64, slot: usize| {
+            let from = self.memory.moved(pair, Some((field * word) as i64));
+            self.memory.load(from, Some(word)) == [Origin::Slot(slot, None)].into()
+        };
+        let [pairs, _] = arguments else { return None };
+        if pairs.is_empty()
+            || !pairs
+                .iter()
+                .all(|it| holds(it, 0, NAME) && holds(it, 1, LENGTH))
+        {
+            return None;
+        }
+        let function = &self.module.functions[index];
+        let only_reads_pair = function.live_insts().all(|inst| {
+            let mut uses = (inst.operands.iter()).filter(|it| it.value == Value::Param(0));
+            uses.all(|it| inst.kind == Kind::Load && [0, word as i64].contains(&it.offset))
+        });
+        let name = demangled(function.symbol());
+        let is_of_core = name.starts_with("<&")
+            && [" as core::fmt::Display>::fmt", " as core::fmt::Debug>::fmt"]
+                .iter()
+                .any(|it| name.ends_with(it));
+        (only_reads_pair && is_of_core && function.header.convention.is_empty()).then_some(index)
+    }
+
+    fn word(&self) -> u64 {
+        u64::from(self.module.target.pointer_bits() / 8)
     }
 
     /// The function that an address stands for, if its body is the one that runs.

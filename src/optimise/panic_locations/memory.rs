@@ -19,6 +19,9 @@ pub type Origins = BTreeSet<Origin>;
 
 /// The slot of the unpacked location.
 pub const LOCATION: usize = 0;
+/// Two slots that stand for the words of its file's name, where those are followed too.
+pub const NAME: usize = 1;
+pub const LENGTH: usize = 2;
 
 /// Offsets in a larger slot are not told apart, so that a loop over a buffer ends soon.
 const LARGEST_WITH_FIELDS: u64 = 256;

@@ -9,6 +9,7 @@
 //! on after each. So nothing is packed unless [`escape`] or [`hooks`] shows that no pointer is kept.
 
 mod escape;
+mod files;
 mod hooks;
 mod memory;
 #[cfg(test)]
@@ -32,11 +33,40 @@ pub const PASS: Pass = Pass {
     run: |program| {
         program.module.run_passes("globaldce", program.machine)?;
         let (module, profile) = (&mut *program.module, &program.link.profile);
-        if Plan::of(module, module.pointer_bytes()).pays()
-            && (program.only_std_handles_panics || no_pointer_is_kept(module)?)
-        {
-            pack(module, &profile.empty_module, profile.unwind_tables)?;
+        if !Plan::of(module, module.pointer_bytes()).pays() {
+            return Ok(());
         }
+        let mut printing = None;
+        if !program.only_std_handles_panics {
+            let ir = ir::Module::parse(module.print_without_debug_info())?;
+            // Both modules list their functions in the same order.
+            let functions = module.functions().enumerate();
+            let readers = functions.filter(|it| reader(it.1, module.pointer_bytes()).is_some());
+            let readers: Vec<usize> = readers.map(|it| it.0).collect();
+            if !readers.iter().all(|&it| escape::stays_in_frame(&ir, it)) {
+                return Ok(());
+            }
+            // Its frame may have made a chain of calls too deep.
+            if program.lists_files && program.link.restraints.difference(files::PRINT).is_none() {
+                printing = Printer::of(module, &ir, &readers);
+            }
+        }
+        pack(
+            module,
+            printing,
+            &profile.empty_module,
+            profile.unwind_tables,
+        )
+    },
+};
+
+/// It only asks [`PASS`] to do that too.
+pub const LIST_FILES: Pass = Pass {
+    name: "file-names",
+    applies: |link| link.target().is_firmware(),
+    switch: Switch::Name,
+    run: |program| {
+        program.lists_files = true;
         Ok(())
     },
 };
@@ -59,6 +89,7 @@ const READERS: [&str; 2] = [
 const COLUMN_BITS: u32 = 7;
 const LINE_BITS: u32 = 14;
 const FILE_BITS: u32 = 31 - COLUMN_BITS - LINE_BITS;
+const FILE_SHIFT: u32 = 1 + COLUMN_BITS + LINE_BITS;
 /// What a number is not, and a pointer to a location is.
 const PROMISES: [&str; 5] = [
     "align",
@@ -72,24 +103,69 @@ const WORDS_OF_CODE: usize = 24;
 const UNPACK: &str = "__outline_unpack_location";
 const FILE: &str = "__outline_file";
 
-fn no_pointer_is_kept(module: &Module<'_>) -> Result<bool> {
-    let program = ir::Module::parse(module.print_without_debug_info())?;
-    // Both modules list their functions in the same order.
-    let mut functions = module.functions().enumerate();
-    Ok(functions.all(|(index, function)| {
-        reader(function, module.pointer_bytes()).is_none()
-            || escape::stays_in_frame(&program, index)
-    }))
+/// Who formats the files' names, if anyone.
+pub(crate) struct Printer {
+    /// Its symbol, and those of the functions that must mention its stand-in instead.
+    function: Option<(String, Vec<String>)>,
+}
+
+impl Printer {
+    /// `None` if anything else may read a name.
+    fn of(module: &Module<'_>, ir: &ir::Module, readers: &[usize]) -> Option<Self> {
+        let mut all = escape::Printing::default();
+        for &reader in readers {
+            let mut printing = escape::printing_of_file(ir, reader)?;
+            all.printers.append(&mut printing.printers);
+            all.users.append(&mut printing.users);
+        }
+        let functions: Vec<_> = module.functions().collect();
+        let Some(printer) = all.printers.pop_first().map(|it| functions[it]) else {
+            return Some(Self { function: None });
+        };
+        let mentions = |it: &Global<'_>| mentions(*it, printer).next().is_some();
+        let users = Vec::from_iter(all.users.iter().map(|&it| functions[it]).filter(mentions));
+        let names = users.iter().map(|it| it.name().into()).collect();
+        (all.printers.is_empty() && users.into_iter().all(is_ordinary)).then(|| Self {
+            function: Some((printer.name().into(), names)),
+        })
+    }
+}
+
+/// The instructions of `user` that have the address of `function`, with the operand and its place.
+fn mentions<'m>(
+    user: Global<'m>,
+    function: Global<'m>,
+) -> impl Iterator<Item = (Value<'m>, Value<'m>, usize)> {
+    let operands = |inst: Value<'m>| (inst.operands().zip(0..)).map(move |it| (inst, it.0, it.1));
+    (user.blocks().flatten().flat_map(operands))
+        .filter(move |it| it.1.as_address() == Some(function))
 }
 
 /// `empty_module` states the target. Dead constants are left for a later pass to remove.
-pub(crate) fn pack(module: &mut Module<'_>, empty_module: &str, unwind_tables: bool) -> Result<()> {
+pub(crate) fn pack(
+    module: &mut Module<'_>,
+    printer: Option<Printer>,
+    empty_module: &str,
+    unwind_tables: bool,
+) -> Result<()> {
     let word = module.pointer_bytes();
     let plan = Plan::of(module, word);
     if !plan.pays() {
         return Ok(());
     }
-    let ir = unpacker(&plan, word, unwind_tables);
+    let names = plan.names().filter(|_| printer.is_some());
+    let list = names.clone().and_then(|it| files::List::of(it, word));
+    let printer = printer
+        .and_then(|it| it.function)
+        .filter(|_| list.is_some());
+    let tables = if unwind_tables { "uwtable" } else { "" };
+    let attributes = format!("unnamed_addr nounwind optsize minsize {tables}");
+    let ir = match &list {
+        Some(list) => {
+            list.ir(printer.is_some(), word, &attributes) + &unpacker(true, word, &attributes)
+        }
+        None => table_of_files(&plan, word) + &unpacker(false, word, &attributes),
+    };
     drop(plan);
     module.link(module.context().parse(&format!("{empty_module}\n{ir}"))?)?;
 
@@ -105,8 +181,12 @@ pub(crate) fn pack(module: &mut Module<'_>, empty_module: &str, unwind_tables: b
     let mut seen = FxHashSet::from_iter(plan.readers.iter().map(|reader| reader.value()));
     for &(location, number) in &plan.locations {
         withdraw_promises(location.value(), &mut seen);
-        let number = location.number_as_address(number);
-        for (user, operand) in uses(location.value()) {
+        let mut place = number >> FILE_SHIFT;
+        if let Some((list, names)) = list.as_ref().zip(names.as_ref()) {
+            place = list.place_of(&names[place as usize]) as u32;
+        }
+        let number = location.number_as_address(place << FILE_SHIFT | number % (1 << FILE_SHIFT));
+        for (user, operand) in location.value().uses() {
             user.set_operand(operand, number);
         }
     }
@@ -115,7 +195,18 @@ pub(crate) fn pack(module: &mut Module<'_>, empty_module: &str, unwind_tables: b
         (PROMISES.iter()).for_each(|promise| reader.remove_attribute(promise));
         reader.pass_through(named(UNPACK), (2 + 8 / word) as u32);
     }
-    for (place, (file, _)) in plan.files.into_iter().enumerate() {
+    if let Some((printer, users)) = printer {
+        let own = |name: &str| module.functions().find(|it| it.name() == name);
+        let (printer, stand_in) = (own(&printer).expect("it is live"), named(files::PRINT));
+        stand_in.set_linkage(Linkage::Internal);
+        for user in users.iter().filter_map(|it| own(it)) {
+            for (inst, operand, place) in mentions(user, printer) {
+                inst.set_operand(place, stand_in.address_like(operand));
+            }
+        }
+        named(files::PRINT_TEXT).replace_uses(printer);
+    }
+    for (place, (file, _)) in (plan.files.into_iter().enumerate()).filter(|_| list.is_none()) {
         named(&format!("{FILE}{place}")).replace_uses(file);
     }
     Ok(())
@@ -163,6 +254,18 @@ impl<'m> Plan<'m> {
         }
     }
 
+    /// The text of each of the files.
+    fn names(&self) -> Option<Vec<Vec<u8>>> {
+        let name = |(file, length): &(Global<'_>, &[u8])| {
+            Some(
+                file.constant_bytes()?
+                    .get(..number(length) as usize)?
+                    .to_vec(),
+            )
+        };
+        self.files.iter().map(name).collect()
+    }
+
     /// A number can take a word more than a nearby address does.
     fn pays(&self) -> bool {
         !self.readers.is_empty() && 3 * self.locations.len() > 2 * self.files.len() + WORDS_OF_CODE
@@ -192,7 +295,7 @@ fn only_reaches<'m>(start: Value<'m>, safe: &mut FxHashSet<Value<'m>>) -> bool {
         if value.users().iter().any(|user| user.operation().is_none()) {
             return false;
         }
-        for (user, operand) in uses(value) {
+        for (user, operand) in value.uses() {
             let Some(holder) = next_holder(user, operand) else {
                 return false;
             };
@@ -218,7 +321,7 @@ fn next_holder(user: Value<'_>, operand: usize) -> Option<Value<'_>> {
 fn withdraw_promises<'m>(start: Value<'m>, seen: &mut FxHashSet<Value<'m>>) {
     let mut pending = vec![start];
     while let Some(value) = pending.pop() {
-        for (user, operand) in uses(value) {
+        for (user, operand) in value.uses() {
             if let Some(parameter) = user.receiver(operand) {
                 for promise in PROMISES {
                     user.remove_argument_attribute(operand, promise);
@@ -230,41 +333,52 @@ fn withdraw_promises<'m>(start: Value<'m>, seen: &mut FxHashSet<Value<'m>>) {
     }
 }
 
-/// Each instruction that uses `value`, with the operand's place.
-fn uses(value: Value<'_>) -> Vec<(Value<'_>, usize)> {
-    let users: IndexSet<_> = value.users().into_iter().collect();
-    let places = users.into_iter().flat_map(|user| {
-        let operands = user.operands().enumerate();
-        operands.filter_map(move |(place, operand)| (operand == value).then_some((user, place)))
-    });
-    places.collect()
+fn number(bytes: &[u8]) -> u64 {
+    (bytes.iter().rev()).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
 }
 
-fn unpacker(plan: &Plan<'_>, word: usize, unwind_tables: bool) -> String {
+fn table_of_files(plan: &Plan<'_>, word: usize) -> String {
     let (int, count) = (format!("i{}", word * 8), plan.files.len());
     let (mut ir, mut rows) = (String::new(), Vec::new());
     for (place, (_, length)) in plan.files.iter().enumerate() {
-        let length = (length.iter().rev()).fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
+        let length = number(length);
         _ = writeln!(ir, "@{FILE}{place} = external constant i8");
-        rows.push(format!("%file {{ ptr @{FILE}{place}, {int} {length} }}"));
+        rows.push(format!(
+            "{{ ptr, {int} }} {{ ptr @{FILE}{place}, {int} {length} }}"
+        ));
     }
     let rows = rows.join(", ");
-    let tables = if unwind_tables { "uwtable" } else { "" };
-    let (line_shift, file_shift) = (1 + COLUMN_BITS, 1 + COLUMN_BITS + LINE_BITS);
+    ir + &format!(
+        "@panic.files = private unnamed_addr constant [{count} x {{ ptr, {int} }}] [{rows}]\n"
+    )
+}
+
+fn unpacker(is_listed: bool, word: usize, attributes: &str) -> String {
+    let int = format!("i{}", word * 8);
+    let name = match is_listed {
+        true => format!(
+            "%mark = insertvalue %file poison, ptr {}, 0
+            %length = {} i32 %place to {int}
+            %name = insertvalue %file %mark, {int} %length, 1",
+            files::MARK,
+            if word > 4 { "zext" } else { "bitcast" },
+        ),
+        false => "%row = getelementptr %file, ptr @panic.files, i32 %place
+            %name = load %file, ptr %row"
+            .to_owned(),
+    };
+    let line_shift = 1 + COLUMN_BITS;
     let (column_mask, line_mask) = ((1 << COLUMN_BITS) - 1, (1 << LINE_BITS) - 1);
     format!(
         "%file = type {{ ptr, {int} }}
-        {ir}
-        @panic.files = private unnamed_addr constant [{count} x %file] [{rows}]
-        define ptr @{UNPACK}(ptr %given, ptr %slot) unnamed_addr nounwind optsize minsize {tables} {{
+        define ptr @{UNPACK}(ptr %given, ptr %slot) {attributes} {{
         entry:
           %number = ptrtoint ptr %given to i32
           %is_packed = trunc i32 %number to i1
           br i1 %is_packed, label %unpack, label %done
         unpack:
-          %place = lshr i32 %number, {file_shift}
-          %row = getelementptr %file, ptr @panic.files, i32 %place
-          %name = load %file, ptr %row
+          %place = lshr i32 %number, {FILE_SHIFT}
+          {name}
           store %file %name, ptr %slot
           %from_line = lshr i32 %number, {line_shift}
           %line = and i32 %from_line, {line_mask}
