@@ -3,6 +3,9 @@
 /// What stands between the stem and the number of a shared function's symbol.
 pub(crate) const SHARED: &str = ".shared.";
 
+/// The function that spells out the name of a panic's file, in its own frame.
+pub(crate) const SPELLS_FILE: &str = "__outline_spell_file";
+
 /// A pattern for names, whose `*` also crosses `/`.
 #[derive(Clone, Debug)]
 pub(crate) struct Pattern(glob::Pattern);

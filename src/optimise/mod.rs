@@ -42,6 +42,7 @@ const BEFORE_SHARING: &[Pass] = &[
     landing_pads::PASS,
     frame_tables::PASS,
     defmt_numbers::PASS,
+    panic_locations::LIST_FILES,
     // It knows some of `core`'s functions by their names, which folding loses.
     formatting::PASS,
     equal_functions::PASS,
@@ -53,7 +54,6 @@ const BEFORE_SHARING: &[Pass] = &[
     frame_pointers::ADD_BEFORE_TRIALS,
     inline::PASS,
     llvm_pipelines::SIMPLIFY,
-    panic_locations::LIST_FILES,
     // No more code will die, which matters since its table of files keeps every name alive.
     panic_locations::PASS,
     // After all inlining, which moves assembly.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::linker::Failure;
-use crate::names::without_suffixes;
+use crate::names::{SPELLS_FILE, without_suffixes};
 use crate::records::StockShipped;
 use crate::request::{Link, Restraints};
 use crate::verify::{Difference, Kind};
@@ -33,6 +33,16 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
     let shares = link.options().sharing && !old.shares_nothing;
     let retries = retries - old.chain_attempts;
     if let Setback::Differs(differences) = setback {
+        // That frame is on the chains of all panics, and the program can do without it.
+        let spells = |it: &&Difference| it.symbols.iter().any(|it| it == SPELLS_FILE);
+        if let Some(chain) = differences.iter().find(spells)
+            && (new
+                .symbols
+                .insert(SPELLS_FILE.into(), chain.message.clone()))
+            .is_none()
+        {
+            return Some(new);
+        }
         // A hosted program has many, and to force one into shape makes the next one grow.
         let holds_now = !old.holds_recursions
             && link.profile.has_fat_lto

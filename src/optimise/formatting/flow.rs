@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::template::Options;
 use super::{Access, arguments};
-use crate::llvm::{Content, Global, Module, Operation, Parameter, Value};
+use crate::llvm::{Content, Global, Linkage, Module, Operation, Parameter, Value};
 use crate::names::{formats, plain_path};
 
 /// A vtable starts with a destructor, a size and an alignment.
@@ -326,7 +326,7 @@ fn users_of_fields(pointer: Value<'_>) -> Vec<Value<'_>> {
 fn methods(table: Global<'_>, word: i64) -> Option<usize> {
     table
         .variable_bytes()
-        .filter(|_| table.is_constant() && table.is_local() && !table.is_static())?;
+        .filter(|_| table.is_constant() && table.linkage() == Linkage::Private)?;
     let (mut count, mut header) = (0, vec![0; (WORDS_BEFORE_METHODS * word) as usize]);
     for (offset, content) in table.contents() {
         let offset = offset as usize;

@@ -15,6 +15,7 @@ use super::{Pass, Switch, is_ordinary};
 use crate::llvm::{Global, Masking, Module, Operation, Value};
 use flow::Flow;
 use template::Options;
+pub(super) use template::is_as_expected;
 
 pub const PASS: Pass = Pass {
     name: "formatting",
@@ -29,6 +30,11 @@ pub const PASS: Pass = Pass {
     },
 };
 
+/// Whether a function that is stored to `address` is an argument of `format_args!` with no options.
+pub(super) fn is_plain_argument(address: Value<'_>, word: i64) -> bool {
+    arguments::options_at(address, word) == Some(Options::part(template::PLAIN_FLAGS.into(), !0))
+}
+
 /// An instruction that would touch a formatter's options, if `base` were one.
 #[derive(Clone, Copy)]
 struct Access<'m> {
@@ -41,7 +47,7 @@ struct Access<'m> {
 
 /// Returns the places of the functions that it has changed.
 fn specialise(module: &Module<'_>, is_whole: bool) -> Vec<usize> {
-    if !template::is_as_expected(module) {
+    if !is_as_expected(module) {
         return Vec::new();
     }
     let word = module.pointer_bytes() as i64;

@@ -4,7 +4,7 @@ use crate::llvm::{Global, Masking, Module};
 use crate::names::demangled;
 
 /// The flags of `{}`: a space to fill with, and no alignment.
-const PLAIN_FLAGS: u32 = 0x6000_0020;
+pub const PLAIN_FLAGS: u32 = 0x6000_0020;
 
 /// A placeholder's first byte has these two bits, and one for each field that follows.
 const PLACEHOLDER: u8 = 0xc0;

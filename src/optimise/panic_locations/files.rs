@@ -6,9 +6,9 @@
 
 use std::fmt::Write;
 
-/// The stand-in, and the function that it calls.
-pub const PRINT: &str = "__outline_print_file";
-pub const PRINT_TEXT: &str = "__outline_print_text";
+use super::printer::{PRINTER, Printer, STAND_IN};
+use crate::names::SPELLS_FILE;
+
 /// What a location holds in the place of a name's address.
 pub const MARK: &str = "getelementptr (i8, ptr @panic.names, i32 1)";
 
@@ -43,35 +43,56 @@ impl List {
         (self.names.binary_search_by(|it| it[..].cmp(name))).expect("it was listed")
     }
 
-    /// The list, and its stand-in if `is_printed`. A name's number is its place.
-    pub fn ir(&self, is_printed: bool, word: usize, attributes: &str) -> String {
-        let bytes = if is_printed { &self.bytes[..] } else { &[0; 2] };
+    /// The list and the printer's stand-in. A name's number is its place.
+    pub fn ir(&self, printer: Option<&Printer>, word: usize, attributes: &str) -> String {
+        let bytes = printer.map_or(&[0; 2][..], |_| &self.bytes);
         let mut ir = format!("@panic.names = private constant [{} x i8] c\"", bytes.len());
         bytes.iter().for_each(|it| _ = write!(ir, "\\{it:02X}"));
         ir += "\", align 1\n";
-        if !is_printed {
-            return ir;
-        }
-        let (int, longest) = (
-            format!("i{}", word * 8),
-            self.names.iter().map(Vec::len).max().unwrap_or_default(),
-        );
+        let Some(printer) = printer else { return ir };
+        let int = format!("i{}", word * 8);
+        let longest = self.names.iter().map(Vec::len).max().unwrap_or_default();
+        // Without the printer's frames, there is room on the stack for the name.
+        let print = match printer.only_writes {
+            true => format!(
+                "%writer = load ptr, ptr %formatter
+                %vtable_field = getelementptr ptr, ptr %formatter, i32 1
+                %vtable = load ptr, ptr %vtable_field
+                %method = getelementptr ptr, ptr %vtable, i32 3
+                %write_str = load ptr, ptr %method
+                %failed = call zeroext i1 %write_str(ptr %writer, ptr %name, {int} %length)"
+            ),
+            false => format!(
+                "store ptr %name, ptr %text
+                %text_length = getelementptr {int}, ptr %text, i32 1
+                store {int} %length, ptr %text_length
+                %failed = call zeroext i1 @{PRINTER}(ptr %text, ptr %formatter)"
+            ),
+        };
         ir + &format!(
-            "declare zeroext i1 @{PRINT_TEXT}(ptr, ptr)
-            define zeroext i1 @{PRINT}(ptr %given, ptr %formatter) {attributes} {{
+            "declare zeroext i1 @{PRINTER}(ptr, ptr)
+            define zeroext i1 @{STAND_IN}(ptr %given, ptr %formatter) {attributes} {{
+            entry:
+              %address = load ptr, ptr %given
+              %is_listed = icmp eq ptr %address, {MARK}
+              br i1 %is_listed, label %listed, label %plain
+            listed:
+              %spelled = tail call zeroext i1 @{SPELLS_FILE}(ptr %given, ptr %formatter)
+              ret i1 %spelled
+            plain:
+              %printed = tail call zeroext i1 @{PRINTER}(ptr %given, ptr %formatter)
+              ret i1 %printed
+            }}
+            define zeroext i1 @{SPELLS_FILE}(ptr %given, ptr %formatter) {attributes} noinline {{
             entry:
               %name = alloca [{longest} x i8], align 1
               %text = alloca [2 x {int}], align {word}
-              %address = load ptr, ptr %given
-              %is_listed = icmp eq ptr %address, {MARK}
-              br i1 %is_listed, label %start, label %print
-            start:
               %length_field = getelementptr {int}, ptr %given, i32 1
               %place = load {int}, ptr %length_field
               br label %next_name
             next_name:
-              %left = phi {int} [ %place, %start ], [ %fewer, %whole ]
-              %row = phi ptr [ @panic.names, %start ], [ %from, %whole ]
+              %left = phi {int} [ %place, %entry ], [ %fewer, %whole ]
+              %row = phi ptr [ @panic.names, %entry ], [ %from, %whole ]
               %kept_byte = load i8, ptr %row
               %kept = zext i8 %kept_byte to {int}
               %added_field = getelementptr i8, ptr %row, i32 1
@@ -97,13 +118,7 @@ impl List {
               %is_found = icmp eq {int} %left, 0
               br i1 %is_found, label %found, label %next_name
             found:
-              store ptr %name, ptr %text
-              %text_length = getelementptr {int}, ptr %text, i32 1
-              store {int} %length, ptr %text_length
-              br label %print
-            print:
-              %chosen = phi ptr [ %given, %entry ], [ %text, %found ]
-              %failed = call zeroext i1 @{PRINT_TEXT}(ptr %chosen, ptr %formatter)
+              {print}
               ret i1 %failed
             }}\n"
         )

@@ -12,6 +12,7 @@ mod escape;
 mod files;
 mod hooks;
 mod memory;
+mod printer;
 #[cfg(test)]
 mod tests;
 
@@ -20,10 +21,12 @@ use std::fmt::Write;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
-use super::{Pass, Switch, is_ordinary};
+use super::{Pass, Switch, formatting, is_ordinary};
 use crate::error::Result;
 use crate::ir;
 use crate::llvm::{Global, Linkage, Module, Operation, Parameter, Value};
+use crate::names::SPELLS_FILE;
+use printer::Readers;
 
 pub const PASS: Pass = Pass {
     name: "panic-locations",
@@ -36,7 +39,7 @@ pub const PASS: Pass = Pass {
         if !Plan::of(module, module.pointer_bytes()).pays() {
             return Ok(());
         }
-        let mut printing = None;
+        let mut readers_of_names = None;
         if !program.only_std_handles_panics {
             let ir = ir::Module::parse(module.print_without_debug_info())?;
             // Both modules list their functions in the same order.
@@ -47,26 +50,26 @@ pub const PASS: Pass = Pass {
                 return Ok(());
             }
             // Its frame may have made a chain of calls too deep.
-            if program.lists_files && program.link.restraints.difference(files::PRINT).is_none() {
-                printing = Printer::of(module, &ir, &readers);
+            if program.lists_files && program.link.restraints.difference(SPELLS_FILE).is_none() {
+                readers_of_names = Readers::of(module, &ir, &readers);
             }
         }
         pack(
             module,
-            printing,
+            readers_of_names,
             &profile.empty_module,
             profile.unwind_tables,
         )
     },
 };
 
-/// It only asks [`PASS`] to do that too.
+/// Asks [`PASS`] to [list the files](files) too. It runs while `core` is still as it came.
 pub const LIST_FILES: Pass = Pass {
     name: "file-names",
     applies: |link| link.target().is_firmware(),
     switch: Switch::Name,
     run: |program| {
-        program.lists_files = true;
+        program.lists_files = formatting::is_as_expected(program.module);
         Ok(())
     },
 };
@@ -103,48 +106,10 @@ const WORDS_OF_CODE: usize = 24;
 const UNPACK: &str = "__outline_unpack_location";
 const FILE: &str = "__outline_file";
 
-/// Who formats the files' names, if anyone.
-pub(crate) struct Printer {
-    /// Its symbol, and those of the functions that must mention its stand-in instead.
-    function: Option<(String, Vec<String>)>,
-}
-
-impl Printer {
-    /// `None` if anything else may read a name.
-    fn of(module: &Module<'_>, ir: &ir::Module, readers: &[usize]) -> Option<Self> {
-        let mut all = escape::Printing::default();
-        for &reader in readers {
-            let mut printing = escape::printing_of_file(ir, reader)?;
-            all.printers.append(&mut printing.printers);
-            all.users.append(&mut printing.users);
-        }
-        let functions: Vec<_> = module.functions().collect();
-        let Some(printer) = all.printers.pop_first().map(|it| functions[it]) else {
-            return Some(Self { function: None });
-        };
-        let mentions = |it: &Global<'_>| mentions(*it, printer).next().is_some();
-        let users = Vec::from_iter(all.users.iter().map(|&it| functions[it]).filter(mentions));
-        let names = users.iter().map(|it| it.name().into()).collect();
-        (all.printers.is_empty() && users.into_iter().all(is_ordinary)).then(|| Self {
-            function: Some((printer.name().into(), names)),
-        })
-    }
-}
-
-/// The instructions of `user` that have the address of `function`, with the operand and its place.
-fn mentions<'m>(
-    user: Global<'m>,
-    function: Global<'m>,
-) -> impl Iterator<Item = (Value<'m>, Value<'m>, usize)> {
-    let operands = |inst: Value<'m>| (inst.operands().zip(0..)).map(move |it| (inst, it.0, it.1));
-    (user.blocks().flatten().flat_map(operands))
-        .filter(move |it| it.1.as_address() == Some(function))
-}
-
 /// `empty_module` states the target. Dead constants are left for a later pass to remove.
 pub(crate) fn pack(
     module: &mut Module<'_>,
-    printer: Option<Printer>,
+    readers_of_names: Option<Readers>,
     empty_module: &str,
     unwind_tables: bool,
 ) -> Result<()> {
@@ -153,16 +118,17 @@ pub(crate) fn pack(
     if !plan.pays() {
         return Ok(());
     }
-    let names = plan.names().filter(|_| printer.is_some());
+    let names = plan.names().filter(|_| readers_of_names.is_some());
+    let printer = match readers_of_names {
+        Some(Readers::Only(printer)) => Some(printer),
+        _ => None,
+    };
     let list = names.clone().and_then(|it| files::List::of(it, word));
-    let printer = printer
-        .and_then(|it| it.function)
-        .filter(|_| list.is_some());
     let tables = if unwind_tables { "uwtable" } else { "" };
     let attributes = format!("unnamed_addr nounwind optsize minsize {tables}");
     let ir = match &list {
         Some(list) => {
-            list.ir(printer.is_some(), word, &attributes) + &unpacker(true, word, &attributes)
+            list.ir(printer.as_ref(), word, &attributes) + &unpacker(true, word, &attributes)
         }
         None => table_of_files(&plan, word) + &unpacker(false, word, &attributes),
     };
@@ -195,16 +161,8 @@ pub(crate) fn pack(
         (PROMISES.iter()).for_each(|promise| reader.remove_attribute(promise));
         reader.pass_through(named(UNPACK), (2 + 8 / word) as u32);
     }
-    if let Some((printer, users)) = printer {
-        let own = |name: &str| module.functions().find(|it| it.name() == name);
-        let (printer, stand_in) = (own(&printer).expect("it is live"), named(files::PRINT));
-        stand_in.set_linkage(Linkage::Internal);
-        for user in users.iter().filter_map(|it| own(it)) {
-            for (inst, operand, place) in mentions(user, printer) {
-                inst.set_operand(place, stand_in.address_like(operand));
-            }
-        }
-        named(files::PRINT_TEXT).replace_uses(printer);
+    if let Some(printer) = printer.filter(|_| list.is_some()) {
+        printer.stand_in(module);
     }
     for (place, (file, _)) in (plan.files.into_iter().enumerate()).filter(|_| list.is_none()) {
         named(&format!("{FILE}{place}")).replace_uses(file);
