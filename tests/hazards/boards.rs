@@ -1,11 +1,12 @@
-//! `tests/programs/boards`: firmware on RTIC, Embassy and its HALs, with everything legal shared.
+//! `tests/programs/boards`: firmware on RTIC, Embassy and its HALs. Most of it is built with
+//! everything legal shared.
 
 use std::path::{Path, PathBuf};
 
 use object::{Object, ObjectSection, ObjectSymbol};
 
-use crate::support::Project;
 use crate::support::image::{assert_interrupts, code_in_ram, inspect};
+use crate::support::{Call, Project};
 
 fn project() -> Project {
     Project::at("tests/programs/boards")
@@ -16,31 +17,27 @@ fn outlined(board: &str, target: &str) -> PathBuf {
     project().outline(&build).shared_executable()
 }
 
+/// What `program` logs in `run`, decoded.
+fn defmt_log(program: &Path, mut run: Call) -> String {
+    let project = project();
+    let build = project.call(env!("CARGO"));
+    let decoder = build.words("build --locked -p decode").executable();
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let status = run.command.stdout(log.reopen().unwrap()).status().unwrap();
+    assert!(status.success(), "{status}");
+    let mut decode = project.call(decoder).arg(program);
+    decode.command.stdin(log.reopen().unwrap());
+    decode.succeeds().stdout
+}
+
 #[test]
 fn rtic_through_flip_link_logs_with_defmt_as_stock_does() {
     let (project, target) = (project(), "thumbv7m-none-eabi");
     let args = format!("--locked -p board-rtic --target {target}");
-    let decoder = project
-        .call(env!("CARGO"))
-        .words("build --locked -p decode")
-        .executable();
-    let log = |program: &Path, run: crate::support::Call| {
-        let file = project.target_dir.join("defmt.log");
-        let mut run = run.command;
-        assert!(
-            run.stdout(std::fs::File::create(&file).unwrap())
-                .status()
-                .unwrap()
-                .success()
-        );
-        let mut decode = project.call(&decoder).arg(program);
-        decode.command.stdin(std::fs::File::open(&file).unwrap());
-        decode.succeeds().stdout
-    };
     let stock = project.stock("build").words(&args).executable();
-    let expected = log(&stock, project.stock("run -q").words(&args));
+    let expected = defmt_log(&stock, project.stock("run -q").words(&args));
     let program = outlined("rtic", target);
-    let actual = log(
+    let actual = defmt_log(
         &program,
         project.outline("run -q").words(&args).share_everything(),
     );
@@ -63,6 +60,29 @@ fn rtic_through_flip_link_logs_with_defmt_as_stock_does() {
             "it is not flipped"
         );
     });
+}
+
+#[test]
+#[ignore = "slow: compiles a network stack"]
+fn embassy_net_talks_logs_and_panics_as_stock_does_under_default_settings() {
+    let project = project();
+    let args = "--locked -p board-net --target thumbv7m-none-eabi";
+    let stock = project.stock("build").words(args).executable();
+    let expected = defmt_log(&stock, project.stock("run -q").words(args));
+    let build = project.outline("build --message-format=json-render-diagnostics");
+    let program = build.words(args).succeeds().shares().executable();
+    let actual = defmt_log(&program, project.outline("run -q").words(args));
+    assert_eq!(actual, expected);
+    for text in [
+        "INFO port 81: Err(ConnectionReset)\n",
+        "WARN lost a frame of 300 bytes\n",
+        "INFO received Digest { bytes: 5461, sum: 926670784 } in CloseWait\n",
+        "INFO sent Digest { bytes: 5461, sum: 926670784 }, agreed: true\n",
+        "INFO 10.0.0.2:7 says b\"desserts\"\n",
+        "ERROR panicked at net/src/main.rs:156:5:\ndone, with a total of 1025461\n",
+    ] {
+        assert!(actual.contains(text), "expected `{text}`\n{actual}");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ fn main() {
     );
     let more = match &*env::var("CARGO_PKG_NAME").unwrap() {
         "board-rp" => "-Tlink-rp.x",
-        "board-rtic" => "-Tdefmt.x",
+        "board-net" | "board-rtic" => "-Tdefmt.x",
         _ => "--nmagic",
     };
     // The relocations show what the code in RAM refers to.
