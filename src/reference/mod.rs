@@ -58,6 +58,14 @@ impl Reference {
         for used in &image.references {
             reference.is_referred_to[used.symbol] = true;
         }
+        // A function that LLVM has folded into another is there because that one is used.
+        let functions =
+            || (image.symbols.iter().enumerate()).filter(|it| it.1.kind == SymbolKind::Function);
+        let used = functions().filter(|it| reference.is_referred_to[it.0]);
+        let used: FxHashSet<_> = used.map(|(_, it)| (it.section, it.address)).collect();
+        for (index, function) in functions() {
+            reference.is_referred_to[index] = used.contains(&(function.section, function.address));
+        }
         Self { image, ..reference }
     }
 

@@ -119,3 +119,85 @@ fn hosted_panics_name_their_places() {
         assert_eq!(actual, expected);
     }
 }
+
+const FOLDER: &str = "drivers/of/some/length";
+
+/// Panics in many files with much in common, and `each` has the panic's `place`.
+fn in_many_files(name: &str, target: &str, each: &str) -> Project {
+    let (mut project, mut cases) = (firmware(name, target, each, ""), String::new());
+    for file in 0..CASES / 4 {
+        let path = format!("{FOLDER}/{}{file}.rs", ["uart", "übung/timer"][file % 2]);
+        let arms = (0..4).map(|it| format!("{it} => core::hint::black_box(None).unwrap(),\n"));
+        let arms = String::from_iter(arms);
+        let text = format!("pub fn fail(case: usize) {{ match case {{ {arms} _ => {{}} }} }}");
+        project = project.file(&format!("src/{path}"), &text);
+        _ = writeln!(cases, "#[path = \"{path}\"] mod file{file};");
+    }
+    let calls = (0..CASES / 4).map(|it| format!("file{it}::fail(case.wrapping_sub(4 * {it}));"));
+    let calls = String::from_iter(calls);
+    project.file(
+        "src/cases.rs",
+        &format!("{cases}pub fn fail(case: usize) {{ {calls} }}"),
+    )
+}
+
+#[test]
+fn the_names_of_files_are_listed_unless_the_handler_reads_them() {
+    let print = |arguments: &str| format!("_ = writeln!(Console, {arguments})");
+    for (index, (each, copies)) in [
+        (print(r#""{info}""#), 1),
+        (print(r#""{:>60} {}", place.file(), place.line()"#), 1),
+        (print(r#""{}", place.line()"#), 0),
+        (print(r#""{}", &place.file()[1..]"#), CASES / 4),
+        (
+            print(r#""{} {}", place.file(), place.file().len()"#),
+            CASES / 4,
+        ),
+        ("_ = Console.write_str(place.file())".to_owned(), CASES / 4),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let project = in_many_files(
+            &format!("file-names-{index}"),
+            board::ONE_OF_EACH[index % 3],
+            &each,
+        );
+        let expected = project.stock("run -q").succeeds().stdout;
+        assert!(expected.len() > CASES, "{expected}");
+        let line = "--preset fast --no-sharing --set stack.limit=200";
+        let run = project.outline("run -q").words(line).succeeds();
+        assert_eq!(run.stdout, expected, "{each}");
+        let program = std::fs::read(project.outline("build").words(line).executable()).unwrap();
+        let found = program
+            .windows(FOLDER.len())
+            .filter(|it| *it == FOLDER.as_bytes());
+        assert_eq!(found.count(), copies, "{each}");
+    }
+}
+
+#[test]
+fn a_name_that_the_stack_has_no_room_for_costs_only_the_list() {
+    let each = "_ = writeln!(Console, \"{place}\")";
+    let project = in_many_files("file-names-long", board::TARGET, each);
+    let long = format!("{FOLDER}/{}.rs", "n".repeat(220));
+    project.write(
+        &format!("src/{long}"),
+        &project.read(&format!("src/{FOLDER}/uart0.rs")),
+    );
+    let cases = project.read("src/cases.rs");
+    project.write(
+        "src/cases.rs",
+        &cases.replace(&format!("{FOLDER}/uart0.rs"), &long),
+    );
+    let expected = project.stock("run -q").succeeds().stdout;
+    let run = project.outline("run -v --preset fast").succeeds();
+    assert_eq!(run.stdout, expected);
+    assert_eq!(
+        run.stderr.matches("an image in which").count(),
+        1,
+        "{}",
+        run.stderr
+    );
+    assert_packing_saves(&project, 4);
+}

@@ -99,3 +99,10 @@ pub fn code_in_ram(file: &ElfFile32<'_>) -> (BTreeSet<String>, BTreeSet<String>)
         outside.collect(),
     )
 }
+
+pub fn symbols(program: &Path) -> Vec<String> {
+    inspect(program, |file| {
+        let names = file.symbols().map(|it| it.name().unwrap().to_owned());
+        names.collect()
+    })
+}

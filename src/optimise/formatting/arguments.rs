@@ -6,7 +6,7 @@
 use super::template::{self, Options};
 use crate::llvm::{Operation, Value};
 
-/// How many phis and selects an address may pass through.
+/// How many phis, selects and calls an address may pass through.
 const DEEPEST: usize = 4;
 
 /// The options that the function stored to `address` is called with. `None` if that is no argument.
@@ -33,27 +33,39 @@ pub fn options_at(address: Value<'_>, word: i64) -> Option<Options> {
 }
 
 fn templates_beside(array: Value<'_>, word: i64, depth: usize) -> Option<Vec<Value<'_>>> {
+    let further = |holder| templates_beside(holder, word, depth.checked_sub(1)?);
     let mut templates = Vec::new();
     for (user, place) in array.uses() {
         match user.operation()? {
             Operation::Store if place == 1 => {}
             Operation::Store => templates.push(stored_before(user, word)?),
             Operation::Call if user.is_lifetime_marker() => {}
-            Operation::Call => templates.push(user.operands().nth(place.checked_sub(1)?)?),
+            Operation::Call => {
+                let before = place.checked_sub(1).and_then(|it| user.operands().nth(it));
+                match before.filter(|&it| may_be_template(it)) {
+                    Some(template) => templates.push(template),
+                    // LLVM has moved a template that all calls share into the callee.
+                    None => templates.extend(further(user.receiver(place)?.value())?),
+                }
+            }
             Operation::Phi | Operation::Select => {
                 // Where calls were merged, the template is chosen in the same way as the array.
-                let all = templates_beside(user, word, depth.checked_sub(1)?)?;
+                let all = further(user)?;
                 let chosen = |it| user.same_choice(place, it).unwrap_or(it);
                 templates.extend(all.into_iter().map(chosen));
             }
             _ if user.is_cast_to_integer() => {
-                templates.extend(templates_beside(user, word, depth.checked_sub(1)?)?);
+                templates.extend(further(user)?);
             }
             _ if user.as_offset().is_some() && is_only_written(user) => {}
             _ => return None,
         }
     }
     Some(templates)
+}
+
+fn may_be_template(value: Value<'_>) -> bool {
+    value.is_pointer() && (value.as_global().is_some() || value.choices().is_some())
 }
 
 fn is_only_written(address: Value<'_>) -> bool {

@@ -4,6 +4,7 @@
 //! followed anew, so that `core::fmt` does not mix up its callers' arguments. The proof fails if the
 //! pointer may reach a static, the heap, assembly, native code or a callee that is not known.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -51,9 +52,10 @@ pub fn printing_of_file(module: &Module, reader: usize) -> Option<Printing> {
         printers: walk.printers,
         users: functions.collect::<Option<_>>()?,
     };
-    let is_in_data = |&it: &usize| module.pinned.contains(&module.functions[it].name);
+    // A stand-in can only take the place of a mention in code.
+    let is_in_code = printing.printers.is_disjoint(&walk.methods.borrow());
     let has_leaked = [NAME, LENGTH].iter().any(|&it| walk.memory.is_exposed(it));
-    (!has_leaked && !printing.printers.iter().any(is_in_data)).then_some(printing)
+    (!has_leaked && is_in_code).then_some(printing)
 }
 
 fn follow(module: &Module, reader: usize, follows_file: bool) -> Option<Walk<'_>> {
@@ -64,6 +66,7 @@ fn follow(module: &Module, reader: usize, follows_file: bool) -> Option<Walk<'_>
         frames: vec![Frame::of(function)],
         steps: 0,
         printers: BTreeSet::new(),
+        methods: RefCell::default(),
     };
     let word = walk.word();
     let location = (walk.memory).add_slot(follows_file.then_some(2 * word + 8), 1);
@@ -132,6 +135,8 @@ struct Walk<'m> {
     frames: Vec<Frame<'m>>,
     steps: usize,
     printers: BTreeSet<usize>,
+    /// The functions whose addresses were read from constants.
+    methods: RefCell<BTreeSet<usize>>,
 }
 
 impl Walk<'_> {
@@ -364,6 +369,7 @@ impl Walk<'_> {
             && load.ty == "ptr"
             && let Some(method) = self.module.constant_at(table, offset)
         {
+            self.methods.borrow_mut().insert(method);
             return [Origin::Global(method)].into();
         }
         let from = self.memory.moved(base, Some(offset));

@@ -4,6 +4,9 @@ use crate::support::Project;
 
 pub const TARGET: &str = "thumbv7m-none-eabi";
 
+/// A target for each instruction set.
+pub const ONE_OF_EACH: [&str; 3] = ["thumbv6m-none-eabi", TARGET, "riscv32imac-unknown-none-elf"];
+
 /// Part of what the firmware prints.
 pub const GREETING: &str = "scaled=42";
 
@@ -39,6 +42,17 @@ pub fn firmware_for(name: &str, target: &str) -> Project {
         .file("link.x", LINKER_SCRIPT)
         .file("memory.x", &memory(flash, "64K", ram))
         .file(".cargo/config.toml", &config(target, "", RUSTFLAGS))
+}
+
+/// Firmware that calls the function `run` of the module `cases`, and ends.
+pub fn running(name: &str, target: &str, cases: &str) -> Project {
+    let main = include_str!("firmware.rs")
+        .replace("    report();", "    cases::run();")
+        .replace("use core::hint::black_box;", "");
+    let (start, rest) = main.split_once("#[inline(never)]").unwrap();
+    let (_, rest) = rest.split_once("\n}\n").unwrap();
+    (firmware_for(name, target).file("src/cases.rs", cases))
+        .file("src/main.rs", &format!("{start}mod cases;{rest}"))
 }
 
 pub fn memory(flash: u32, flash_length: &str, ram: u32) -> String {

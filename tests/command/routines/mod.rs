@@ -1,0 +1,78 @@
+//! The small routines for memory and division do what the stock ones do, and give way to others.
+
+use crate::board;
+use crate::support::image::symbols;
+
+const COPIES: &str = r#"
+    use core::{fmt::Write, hint::black_box};
+    pub fn run() {
+        let mut text = *b"abcdefgh";
+        text.copy_within(..black_box(5), 2);
+        let quotient = black_box(1u64 << 40) / black_box(1000);
+        writeln!(crate::Console, "{} {quotient}", text[3] as char).unwrap();
+    }"#;
+
+fn has(program: &std::path::Path, name: &str) -> bool {
+    symbols(program).iter().any(|it| it.contains(name))
+}
+
+#[test]
+fn every_length_alignment_and_quotient_is_right() {
+    for target in board::ONE_OF_EACH {
+        let name = format!("routines-{target}");
+        let project = board::running(&name, target, include_str!("cases.rs"));
+        let expected = project.stock("run -q").succeeds().stdout;
+        assert!(expected.starts_with("7680 cases"), "{expected}");
+        let run = project.outline("run -q --preset fast").succeeds();
+        assert_eq!(run.stdout, expected, "{target}");
+        let program = project.outline("build --preset fast").executable();
+        assert!(has(&program, "__outline_move") && has(&program, "__outline_divide_long_signed"));
+        assert!(
+            !has(&program, "builtins3mem") && !has(&program, "div_rem"),
+            "{target}"
+        );
+    }
+}
+
+#[test]
+fn a_routine_of_the_program_or_of_a_rom_stays() {
+    let own = r#"
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn NAME(to: *mut u8, _: *const u8, _: usize) {
+            unsafe { to.add(1).write_volatile(b'!') }
+        }
+        #[used] static KEPT: unsafe extern "C" fn(*mut u8, *const u8, usize) = NAME;"#;
+    for (name, script) in [
+        ("__aeabi_memmove", ""),
+        ("in_rom", "__aeabi_memmove = in_rom;"),
+    ] {
+        let cases = format!("{COPIES}{}", own.replace("NAME", name));
+        let project = board::running(&format!("routines-{name}"), board::TARGET, &cases);
+        project.write("link.x", &(project.read("link.x") + script));
+        let run = project.outline("run -v --preset fast").succeeds();
+        run.prints("! 1099511627").never_says("an image in which");
+        let program = project.outline("build --preset fast").executable();
+        assert!(!has(&program, "__outline_move") && has(&program, "__outline_divide_long"));
+    }
+}
+
+#[test]
+fn code_for_speed_and_routines_that_a_script_places_stay_as_they_are() {
+    let project = board::running("routines-left", board::TARGET, COPIES);
+    let has_ours = || {
+        has(
+            &project.outline("build --preset fast").executable(),
+            "__outline_move",
+        )
+    };
+    assert!(has_ours());
+    let manifest = project.read("Cargo.toml");
+    project.write("Cargo.toml", &manifest.replace("'z'", "3"));
+    assert!(!has_ours());
+    project.write("Cargo.toml", &manifest);
+    let fast = ".text : { KEEP(*(.start)) }  > FLASH\n  .fast : { *(.text.*compiler_builtins*) } > FLASH\n  .rest :";
+    let script = project.read("link.x").replace(".text :", fast);
+    project.write("link.x", &script);
+    project.write("src/cases.rs", &format!("{COPIES}\n"));
+    assert!(!has_ours());
+}
