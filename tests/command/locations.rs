@@ -122,6 +122,14 @@ fn hosted_panics_name_their_places() {
 
 const FOLDER: &str = "drivers/of/some/length";
 
+/// It is formatted by a function with the name of the one for `&str`.
+const END_OF_NAME: &str = "
+    #[repr(transparent)] struct End(str);
+    impl fmt::Display for End {
+        fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { f.pad(&self.0[self.0.len() - 5..]) }
+    }
+    let end = &*(place.file() as *const str as *const End);";
+
 /// Panics in many files with much in common, and `each` has the panic's `place`.
 fn in_many_files(name: &str, target: &str, each: &str) -> Project {
     let (mut project, mut cases) = (firmware(name, target, each, ""), String::new());
@@ -148,6 +156,7 @@ fn the_names_of_files_are_listed_unless_the_handler_reads_them() {
         (print(r#""{info}""#), 1),
         (print(r#""{:>60} {}", place.file(), place.line()"#), 1),
         (print(r#""{}", place.line()"#), 0),
+        (format!("{END_OF_NAME}{}", print(r#""{}", end"#)), 1),
         (print(r#""{}", &place.file()[1..]"#), CASES / 4),
         (
             print(r#""{} {}", place.file(), place.file().len()"#),

@@ -166,7 +166,7 @@ impl<'m> Flow<'m> {
                     return None;
                 } else if user.choices().is_some() || user.as_address() == Some(function) {
                     addresses.extend(seen.insert(user).then_some(user));
-                } else if !user.is_constant_aggregate() {
+                } else if !only_initialises(user) {
                     return None;
                 }
             }
@@ -185,7 +185,8 @@ impl<'m> Flow<'m> {
         Some(sources)
     }
 
-    /// A formatter is made where a slot of its size gets a vtable like that of `fmt::Write`.
+    /// A formatter is made where a slot of its size gets a vtable like that of `fmt::Write`, and either
+    /// the plain options or, in `core::fmt`, those of another. Any less may be a program's own struct.
     fn of_slot(&self, slot: Value<'m>) -> Option<Sources<'m>> {
         slot.slot_bytes()
             .filter(|&it| it as i64 == 2 * self.word + 8)?;
@@ -215,7 +216,15 @@ impl<'m> Flow<'m> {
                 }
             }
         }
-        has_writer.then_some(sources)
+        let is_of_core = || {
+            plain_path(&slot.function().expect("it is a slot").name())
+                .starts_with(&["core".into(), "fmt".into()])
+        };
+        let is_made = match sources.nodes.is_empty() {
+            true => sources.options == Options::plain(),
+            false => is_of_core(),
+        };
+        (has_writer && is_made).then_some(sources)
     }
 
     /// The offset that a call reads its callee from, unless LLVM may have merged two such reads.
@@ -311,6 +320,13 @@ fn passed<'m>(call: Value<'m>, parameter: Parameter<'m>) -> Option<Value<'m>> {
     let mentions = call.operands().filter(|it| *it == function.value());
     (call.receiver(parameter.place())?.function == function && mentions.count() == 1)
         .then(|| call.operands().nth(parameter.place()))?
+}
+
+/// Whether a constant is no more than a part of variables' initial values.
+fn only_initialises(constant: Value<'_>) -> bool {
+    let is_variable = |it: Value<'_>| it.as_global().is_some_and(Global::is_variable);
+    constant.is_constant_aggregate()
+        && (constant.users().into_iter()).all(|it| is_variable(it) || only_initialises(it))
 }
 
 /// The users of a pointer, and of each address at a constant offset from it.

@@ -32,7 +32,7 @@ pub const PASS: Pass = Pass {
 
 /// Whether a function that is stored to `address` is an argument of `format_args!` with no options.
 pub(super) fn is_plain_argument(address: Value<'_>, word: i64) -> bool {
-    arguments::options_at(address, word) == Some(Options::part(template::PLAIN_FLAGS.into(), !0))
+    arguments::options_at(address, word) == Some(Options::plain())
 }
 
 /// An instruction that would touch a formatter's options, if `base` were one.

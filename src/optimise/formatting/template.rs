@@ -4,7 +4,7 @@ use crate::llvm::{Global, Masking, Module};
 use crate::names::demangled;
 
 /// The flags of `{}`: a space to fill with, and no alignment.
-pub const PLAIN_FLAGS: u32 = 0x6000_0020;
+const PLAIN_FLAGS: u32 = 0x6000_0020;
 
 /// A placeholder's first byte has these two bits, and one for each field that follows.
 const PLACEHOLDER: u8 = 0xc0;
@@ -36,6 +36,11 @@ impl Options {
 
     /// All but the fill and the alignment, which `core` changes while it pads with zeroes.
     pub const LASTING: u64 = !0x601f_ffff;
+
+    /// Those of `{}`.
+    pub fn plain() -> Self {
+        Self::part(PLAIN_FLAGS.into(), !0)
+    }
 
     /// It says nothing of the bits outside `mask`.
     pub fn part(bits: u64, mask: u64) -> Self {

@@ -2,7 +2,7 @@
 
 use super::escape::{self, Printing};
 use crate::ir;
-use crate::llvm::{Global, Linkage, Module, Value};
+use crate::llvm::{Global, Linkage, Module, Operation, Value};
 use crate::names::{SPELLS_FILE, demangled};
 use crate::optimise::{formatting, is_ordinary};
 
@@ -43,7 +43,7 @@ impl Readers {
         let is_plain = |(inst, ..): (Value<'_>, _, _)| {
             (inst.as_store()).is_some_and(|(_, to)| formatting::is_plain_argument(to, word))
         };
-        let only_writes = demangled(&printer.name()).ends_with("Display>::fmt")
+        let only_writes = only_pads(printer, word)
             && users
                 .iter()
                 .flat_map(|&it| mentions(it, printer))
@@ -77,6 +77,38 @@ impl Printer {
         named(SPELLS_FILE).set_linkage(Linkage::Internal);
         named(PRINTER).replace_uses(printer);
     }
+}
+
+/// Whether a printer hands its whole text to `core`. Its name may be that of any `&T`.
+fn only_pads(printer: Global<'_>, word: i64) -> bool {
+    const PADS: [&str; 3] = [
+        "<core::fmt::Formatter>::pad",
+        "core::fmt::Formatter::pad",
+        "<str as core::fmt::Display>::fmt",
+    ];
+    let code = printer.blocks().flatten();
+    let deeds = Vec::from_iter(code.filter(|it| it.as_offset().is_none()));
+    let parameters = Vec::from_iter(printer.parameters().map(|it| it.value()));
+    let pads = || {
+        let (&[first, second, call, end], &[pair, formatter]) = (&deeds[..], &parameters[..])
+        else {
+            return None;
+        };
+        let field = |load: Value<'_>| {
+            let (base, offset) = load.operands().next()?.base_and_offset();
+            (load.operation() == Some(Operation::Load) && base == pair).then_some(offset)
+        };
+        Some(
+            [[0, word], [word, 0]].contains(&[field(first)?, field(second)?])
+                && PADS.contains(&&*demangled(&call.callee()?.name()))
+                && [first, second, formatter]
+                    .iter()
+                    .all(|it| call.operands().any(|given| given == *it))
+                && end.is_return()
+                && end.operands().eq([call]),
+        )
+    };
+    demangled(&printer.name()) == "<&str as core::fmt::Display>::fmt" || pads() == Some(true)
 }
 
 /// The instructions of `user` that have the address of `function`, with the operand and its place.

@@ -65,14 +65,32 @@ fn families(link: &Link<'_>) -> Vec<String> {
         true => include_str!("thumb_memory.s"),
         false => include_str!("riscv_memory.s"),
     };
-    [memory.to_owned()].into_iter().chain(division).collect()
+    // The stock routines for division call each other, and so gain from a divider of the program's own.
+    let is_stock = |family: &String| {
+        (names_in(family).chain(INNER_DIVISIONS)).all(|it| !is_own(it, &link.reference))
+    };
+    [memory.to_owned()]
+        .into_iter()
+        .chain(division.filter(is_stock))
+        .collect()
+}
+
+/// Those that only `compiler_builtins` calls.
+const INNER_DIVISIONS: [&str; 4] = ["__udivmoddi4", "__divmoddi4", "__udivmodsi4", "__divmodsi4"];
+
+fn names_in(family: &str) -> impl Iterator<Item = &str> {
+    let headers = family.lines().filter(|line| line.starts_with("routine "));
+    headers.flat_map(|it| it.split(", ").skip(1))
+}
+
+fn is_own(name: &str, stock: &Reference) -> bool {
+    stock.has(name) && !stock.builtins.contains(name)
 }
 
 fn offered<'f>(family: &'f str, stock: &Reference, module: &Module<'_>) -> Vec<&'f str> {
-    let headers = family.lines().filter(|line| line.starts_with("routine "));
-    let mut names: Vec<&str> = headers.flat_map(|it| it.split(", ").skip(1)).collect();
+    let mut names: Vec<&str> = names_in(family).collect();
     // A library that has one of a family may have the others too.
-    let has_own = (names.iter()).any(|it| stock.has(it) && !stock.builtins.contains(*it));
+    let has_own = (names.iter()).any(|it| is_own(it, stock));
     names.retain(|&name| stock.builtins.contains(name) || !stock.has(name) && !has_own);
     for defined in module.globals().filter(|it| it.is_definition()) {
         names.retain(|name| *name != defined.name());

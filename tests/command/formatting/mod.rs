@@ -166,3 +166,30 @@ fn what_no_placeholder_asks_of_a_function_goes() {
         assert_eq!(found, kept, "{more}");
     }
 }
+
+#[test]
+fn a_struct_like_a_formatter_and_a_function_in_a_returned_pair_are_left_alone() {
+    let lines = r#"
+        #[repr(C)] struct Log<'a> { out: &'a mut dyn Write, lines: u32, errors: u32 }
+        #[inline(never)] fn bump(count: &mut u32) { *black_box(count) += 1 }
+        #[inline(never)] fn fail(log: &mut Log<'_>) { bump(&mut log.errors) }
+        #[inline(never)] fn tell(log: &mut Log<'_>) {
+            _ = log.out.write_char((b'[' + log.errors as u8 - 1) as char);
+        }
+        let mut console = Console;
+        let mut log = Log { out: &mut console, lines: 0, errors: 0 };
+        fail(&mut log);
+        tell(&mut log);
+
+        struct With(fn(&Probe, &mut Formatter<'_>) -> fmt::Result, u8);
+        impl Display for With {
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result { self.0(&Probe, f) }
+        }
+        #[inline(never)] fn with(which: bool) -> With {
+            if which { With(Probe::fmt, 2) } else { With(|_, _| Ok(()), 3) }
+        }
+        #[inline(never)] fn only() -> With { With(Probe::fmt, 2) }
+        print(format_args!("{} {:#} {:+}", Probe, with(black_box(true)), black_box(only as fn() -> _)()));"#;
+    let project = board::running("formatting-alike", board::TARGET, &with_cases(lines));
+    assert_prints_as_stock(&project, "");
+}

@@ -76,3 +76,16 @@ fn code_for_speed_and_routines_that_a_script_places_stay_as_they_are() {
     project.write("src/cases.rs", &format!("{COPIES}\n"));
     assert!(!has_ours());
 }
+
+#[test]
+fn a_divider_that_the_stock_routines_call_stays() {
+    let own = r#"#[unsafe(no_mangle)]
+        extern "C" fn __udivmoddi4(_: u64, _: u64, _: *mut u64) -> u64 { black_box(77) }"#;
+    let project = board::running("routines-divider", board::TARGET, &format!("{COPIES}{own}"));
+    let expected = project.stock("run -q").succeeds().stdout;
+    assert_eq!(expected, "b 77\n");
+    assert_eq!(
+        project.outline("run -q --preset fast").succeeds().stdout,
+        expected
+    );
+}
