@@ -27,6 +27,7 @@ const READING: Reading = Reading { place: (200, -31), level: Some(0.375), name: 
 struct Probe;
 
 impl Display for Probe {
+    #[inline(never)]
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let flags = [f.alternate(), f.sign_plus(), f.sign_minus(), f.sign_aware_zero_pad()];
         let numbers = [f.width(), f.precision(), f.align().map(|it| it as usize)];

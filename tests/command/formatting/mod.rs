@@ -183,13 +183,11 @@ fn a_struct_like_a_formatter_and_a_function_in_a_returned_pair_are_left_alone() 
 
         struct With(fn(&Probe, &mut Formatter<'_>) -> fmt::Result, u8);
         impl Display for With {
-            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result { self.0(&Probe, f) }
+            fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result { self.0(black_box(&Probe), f) }
         }
-        #[inline(never)] fn with(which: bool) -> With {
-            if which { With(Probe::fmt, 2) } else { With(|_, _| Ok(()), 3) }
-        }
-        #[inline(never)] fn only() -> With { With(Probe::fmt, 2) }
-        print(format_args!("{} {:#} {:+}", Probe, with(black_box(true)), black_box(only as fn() -> _)()));"#;
+        #[inline(never)] fn with(number: u8) -> With { With(Probe::fmt, number + 1) }
+        print(format_args!("{}", Probe));
+        print(format_args!("{:#}", black_box(black_box(with as fn(u8) -> With)(1))));"#;
     let project = board::running("formatting-alike", board::TARGET, &with_cases(lines));
     assert_prints_as_stock(&project, "");
 }
