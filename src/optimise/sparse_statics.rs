@@ -89,7 +89,7 @@ fn stores_that_pay(variable: Global<'_>) -> Option<Vec<(u64, Value<'_>)>> {
         let mut start = 0;
         while start < bytes.len() {
             let at = offset + start as u64;
-            let fits = |it: &u64| at % it == 0 && start + *it as usize <= bytes.len();
+            let fits = |it: &u64| at.is_multiple_of(*it) && start + *it as usize <= bytes.len();
             let length = [4, 2, 1].into_iter().filter(|&it| it <= unit).find(fits)? as usize;
             let part = &bytes[start..start + length];
             stores.extend((part.iter().any(|&it| it != 0)).then(|| (at, variable.integer(part))));

@@ -151,7 +151,8 @@ pub(crate) fn pack(
         if let Some((list, names)) = list.as_ref().zip(names.as_ref()) {
             place = list.place_of(&names[place as usize]) as u32;
         }
-        let number = location.number_as_address(place << FILE_SHIFT | number % (1 << FILE_SHIFT));
+        let position = number % (1 << FILE_SHIFT);
+        let number = location.number_as_address(place << FILE_SHIFT | position);
         for (user, operand) in location.value().uses() {
             user.set_operand(operand, number);
         }
