@@ -38,7 +38,7 @@ pub const PASS: Pass = Pass {
         }
         text += include_str!("macros.s");
         if link.target().is_thumb() {
-            text += include_str!("thumb.s");
+            text += include_str!("arm/start.s");
         }
         text.extend(families);
         let object = (program.machine).assemble_in(&link.profile.empty_module, &text)?;
@@ -49,21 +49,21 @@ pub const PASS: Pass = Pass {
 
 /// The assembly of each group of routines that suits the processor.
 fn families(link: &Link<'_>) -> Vec<String> {
-    let (target, thumb) = (link.target(), include_str!("thumb_division.s"));
+    let (target, thumb) = (link.target(), include_str!("arm/division.s"));
     let division = match target.arch {
         // The baseline of Armv8-M divides, but lacks the rest of what Thumb-2's routine needs.
         Arch::Thumb1 if target.arm_architecture() != "armv6m" => None,
-        Arch::Thumb1 => Some([thumb, include_str!("thumb1_division.s")].concat()),
-        Arch::Thumb2 => Some([thumb, include_str!("thumb2_division.s")].concat()),
+        Arch::Thumb1 => Some([thumb, include_str!("arm/division_v6.s")].concat()),
+        Arch::Thumb2 => Some([thumb, include_str!("arm/division_v7.s")].concat()),
         _ => {
             let mut features = link.settings().features.rsplit(',');
             (features.find(|it| matches!(*it, "+m" | "-m")) == Some("+m"))
-                .then(|| include_str!("riscv_division.s").to_owned())
+                .then(|| include_str!("rv32/division.s").to_owned())
         }
     };
     let memory = match target.is_thumb() {
-        true => include_str!("thumb_memory.s"),
-        false => include_str!("riscv_memory.s"),
+        true => include_str!("arm/memory.s"),
+        false => include_str!("rv32/memory.s"),
     };
     // The stock routines for division call each other, and so gain from a divider of the program's own.
     let is_stock = |family: &String| {
