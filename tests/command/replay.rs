@@ -43,11 +43,16 @@ fn a_limit_on_rewrites_takes_them_one_by_one() {
     };
     // The passes come first.
     let passes = [
+        "defmt-numbers",
+        "file-names",
+        "formatting",
         "equal-functions",
         "inline",
         "simplify",
         "panic-locations",
         "merge-functions",
+        "sparse-statics",
+        "routines",
     ];
     for (limit, pass) in passes.iter().enumerate() {
         let (run, _) = replay(limit);
