@@ -43,10 +43,16 @@ pub(crate) fn starts_panic(symbol: &str) -> bool {
 }
 
 /// Whether it starts a panic, handles one, or is `core`'s long way from a bad index into a string to one.
+/// A failed allocation counts too, since it ends in a panic or an abort.
 pub(crate) fn is_on_way_to_panic(symbol: &str) -> bool {
-    starts_panic(symbol)
-        || symbol.contains("rust_begin_unwind")
-        || symbol.contains("slice_error_fail")
+    const PARTS: [&str; 5] = [
+        "rust_begin_unwind",
+        "slice_error_fail",
+        "5alloc18handle_alloc_error",
+        "__rust_alloc_error_handler",
+        "5alloc8rust_oom",
+    ];
+    starts_panic(symbol) || PARTS.iter().any(|it| symbol.contains(it))
 }
 
 /// Whether it belongs to `core::fmt`, or implements one of its traits.

@@ -7,6 +7,7 @@ use object::{Object, ObjectSymbol, elf};
 
 use super::decode::Machine;
 use crate::image::{Image, Reference, SymbolKind};
+use crate::names::{is_on_way_to_panic, is_shared};
 use crate::target::Arch;
 
 /// How the symbols start of code that runs as a part of its user: shared machine code, RISC-V's
@@ -88,6 +89,16 @@ impl<'i> Layout<'i> {
     pub(super) fn starting_at(&self, address: u64) -> Option<usize> {
         let start = |body: &Body| body.range.start;
         self.bodies.binary_search_by_key(&address, start).ok()
+    }
+
+    /// Whether it is shared machine code that leaves the function in its user's stead.
+    pub(super) fn is_tail(&self, body: usize) -> bool {
+        self.bodies[body].symbols[0].starts_with("__outlined_tail_")
+    }
+
+    /// Whether its name says that it never returns.
+    pub(super) fn starts_panic(&self, body: usize) -> bool {
+        (self.bodies[body].symbols.iter()).any(|it| is_on_way_to_panic(it) && !is_shared(it))
     }
 
     pub(super) fn holding(&self, address: u64) -> Option<usize> {

@@ -170,6 +170,51 @@ fn shared_machine_code_counts_as_a_part_of_its_user() {
     assert_eq!(calls, [("callee", 24), ("direct", 0)]);
 }
 
+/// The stacks of a Thumb-1 program, with the assembly of a function `user` whose address is taken.
+fn with_thumb1(assembly: &[&str]) -> Stacks {
+    let start = ".section .text.by_hand,\\22ax\\22; .syntax unified; .globl user";
+    let lines = std::iter::once(&start).chain(assembly);
+    let lines: String = lines.map(|it| format!("module asm \"{it}\"\n")).collect();
+    let start = lines + "declare void @user()\n@vectors = constant [9 x ptr] [ptr @user,";
+    let settings = TargetSettings::for_tests(TARGETS[0]);
+    let (_, image) = link(&settings, &[("@vectors = constant [8 x ptr] [", &start)]);
+    Stacks::of(&image, settings.target)
+}
+
+#[test]
+fn a_function_that_ends_in_a_shared_tail_returns_to_its_caller() {
+    let stacks = with_thumb1(&[
+        ".thumb_func; user: push {r4, lr}; ldr r4, =callee; blx r4; blx r4; pop {r4, pc}; .ltorg",
+        ".thumb_func; callee: push {r4, r5, r6, lr}; bl __outlined_tail_0",
+        ".thumb_func; __outlined_tail_0: pop {r4, r5, r6, pc}",
+    ]);
+    let user = stacks.get("user").unwrap();
+    assert_eq!(
+        (user.depths.calm.direct, &*user.pointer_calls),
+        (24, &[][..])
+    );
+    let stacks = with_thumb1(&[
+        ".thumb_func; user: push {r4, lr}; cmp r0, #0; beq 1f; bl __outlined_tail_0",
+        "1: bl callee; pop {r4, pc}",
+        ".thumb_func; callee: push {r4, r5, r6, lr}; pop {r4, r5, r6, pc}",
+        ".thumb_func; __outlined_tail_0: pop {r4, pc}",
+    ]);
+    assert_eq!(stacks.get("user").unwrap().depths.calm.direct, 24);
+}
+
+#[test]
+fn a_way_to_a_panic_is_one_though_the_handler_may_take_it_too() {
+    let start = "_ZN4core9panicking9panic_fmt17h0000000000000000E";
+    let stacks = with_thumb1(&[
+        &format!(".thumb_func; {start}: push {{r7, lr}}; bl handler"),
+        ".thumb_func; handler: push {r7, lr}; cmp r0, #0; beq 1f; bl fail; 1: b 1b",
+        &format!(".thumb_func; fail: push {{r7, lr}}; bl {start}"),
+        ".thumb_func; user: push {r4, lr}; cmp r0, #0; beq 1f; bl fail; 1: pop {r4, pc}",
+    ]);
+    assert!(stacks.get("fail").unwrap().is_panic);
+    assert_eq!(stacks.get("user").unwrap().depths.calm.direct, 8);
+}
+
 #[test]
 fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
     // The edits, the words of one message, and a function that it names.

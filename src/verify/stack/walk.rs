@@ -42,7 +42,11 @@ pub(super) fn all(layout: &Layout<'_>, stock: Option<&Stacks>) -> Vec<Findings> 
     let count = layout.bodies.len();
     let mut done: Vec<Option<Findings>> = std::iter::repeat_with(|| None).take(count).collect();
     let mut is_begun = vec![false; count];
-    for root in (0..count).filter(|&root| !layout.bodies[root].is_fragment) {
+    // A panic handler may panic too. Its callees can then tell so by the name of what they call.
+    let roots = (0..count)
+        .filter(|&it| layout.starts_panic(it))
+        .chain(0..count);
+    for root in roots.filter(|&root| !layout.bodies[root].is_fragment) {
         let mut walks = Vec::new();
         let mut next = Some(root).filter(|&root| !is_begun[root]);
         loop {
@@ -370,6 +374,11 @@ impl<'l> Walk<'l> {
             }
         };
         let holder = target.and_then(|it| layout.holding(it));
+        // Thumb-1 has no other jump that reaches so far.
+        if let Some(tail) = target.filter(|_| holder.is_some_and(|it| layout.is_tail(it))) {
+            cursor.at = tail;
+            return Ok(true);
+        }
         cursor.state.push(layout.machine.return_address);
         self.found.frame = self.found.frame.max(cursor.state.held());
         let returns = match target.zip(holder) {
@@ -423,7 +432,9 @@ impl<'l> Walk<'l> {
         let held = state.held();
         self.found.calls.push(Call { callee, held });
         let Some(findings) = &callees.done[callee] else {
-            return Ok(None);
+            let panics = self.layout.starts_panic(callee);
+            self.panics |= panics;
+            return Ok(panics.then_some(false));
         };
         for &(parameter, more) in &findings.parameter_calls {
             let value = state.argument(parameter);
