@@ -66,8 +66,19 @@ impl Survey<'_> {
         } else {
             0.0
         };
+        // What the site still has is priced as in the region, or a lone call would seem to gain.
+        let call = match region.calls {
+            0 => cost.target.call,
+            _ => cost.target.call.max(cost.weight(Charge::Call)),
+        };
+        let trap = if region.exits == 0 {
+            cost.weight(Charge::Trap)
+        } else {
+            0.0
+        };
         region.body
-            - cost.target.call
+            - call
+            - trap
             - cost.target.spill * on_stack as f32
             - results
             - dispatch
@@ -85,13 +96,13 @@ impl Survey<'_> {
         }
     }
 
-    /// The bytes that one more instruction run at this site is worth.
     /// Whether the site runs only on the way to a panic, or while unwinding.
     pub fn only_fails(&self, site: Occurrence) -> bool {
         let first = &site.view(&self.views).items[site.start as usize];
         self.heat.only_fails(site.function as usize, first.block)
     }
 
+    /// The bytes that one more instruction run at this site is worth.
     pub fn time_price(&self, site: Occurrence) -> f32 {
         self.policy.time.of_instruction(self.site_heat(site))
     }
