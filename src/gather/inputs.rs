@@ -10,7 +10,7 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::request::{LinkRequest, LinkerCommand};
+use crate::request::{LinkRequest, LinkerCommand, unoptimised};
 
 /// How the names of that crate's objects start.
 const BUILTINS: &str = "compiler_builtins-";
@@ -124,6 +124,25 @@ impl Inputs {
             .for_each(|it| it.kind = FileKind::Replacement);
         self.files.extend(objects);
         Ok(true)
+    }
+
+    /// Offers each of the last crate's modules, before and after rustc's passes, for other bitcode.
+    pub(crate) fn optimise_again(
+        &mut self,
+        again: impl Fn(&[u8], &[u8]) -> Result<Option<Vec<u8>>> + Sync,
+    ) -> Result<()> {
+        let own = (self.files.par_iter_mut()).filter(|it| it.kind == FileKind::Single);
+        own.try_for_each(|file| {
+            if let [part] = &mut file.parts[..]
+                && (part.is_bitcode() && part.object.is_none())
+                && let Some(path) = unoptimised(&file.path)
+                && let before = fs::read(&path).map_err(Error::io("read", &path))?
+                && let Some(bitcode) = again(&before, &file.bytes)?
+            {
+                (part.range, file.bytes) = (0..bitcode.len(), bitcode);
+            }
+            Ok(())
+        })
     }
 
     /// Whether any Rust code but `compiler_builtins` comes as machine code.

@@ -146,7 +146,7 @@ pub(crate) fn set_arguments(arguments: &[String]) -> Result<()> {
     parsed
 }
 
-fn parse_arguments(arguments: &[impl AsRef<str>]) -> Result<()> {
+pub(super) fn parse_arguments(arguments: &[impl AsRef<str>]) -> Result<()> {
     let words = ["cargo-outline"]
         .into_iter()
         .chain(arguments.iter().map(AsRef::as_ref));

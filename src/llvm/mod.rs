@@ -15,6 +15,7 @@
 //! Unit tests start with `TargetSettings::for_tests(target)`, which also loads LLVM.
 
 mod assembly;
+mod builder;
 mod calls;
 mod constants;
 mod context;
@@ -26,11 +27,13 @@ mod library;
 mod module;
 mod parameters;
 mod pointers;
+mod results;
 mod stubs;
 mod target;
 mod target_options;
 #[cfg(test)]
 mod tests;
+mod tuning;
 mod value;
 mod wasm_exceptions;
 
@@ -43,7 +46,9 @@ pub use library::Llvm;
 pub(crate) use library::set_arguments;
 pub(crate) use module::{LazyModule, Module};
 pub(crate) use parameters::Parameter;
+pub(crate) use results::{Form, Piece};
 pub(crate) use target::{CodeModel, Machine, OptLevel, RelocMode, TargetSettings};
+pub(crate) use tuning::{Setting, Tuning};
 pub(crate) use value::{Operation, Value};
 
 use std::ffi::{CStr, CString, c_char};

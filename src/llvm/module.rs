@@ -6,10 +6,12 @@ use std::mem::ManuallyDrop;
 use std::ptr;
 
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::{
     LLVMCloneModule, LLVMDisposeMemoryBuffer, LLVMDisposeModule, LLVMGetBufferSize,
-    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetModuleInlineAsm, LLVMGetNamedMetadata,
-    LLVMGetTarget, LLVMPrintModuleToString, LLVMSetModuleInlineAsm2, LLVMSetTarget,
+    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetModuleInlineAsm,
+    LLVMGetNamedFunctionWithLength, LLVMGetNamedMetadata, LLVMGetTarget, LLVMPrintModuleToString,
+    LLVMSetModuleInlineAsm2, LLVMSetTarget,
 };
 use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -53,6 +55,16 @@ impl<'a> Module<'a> {
         let mut copy = self.copy();
         copy.strip_debug_info();
         copy.print()
+    }
+
+    pub(crate) fn bitcode(&self) -> Vec<u8> {
+        // SAFETY: the module is live, and the buffer is copied before it is freed.
+        unsafe {
+            let buffer = LLVMWriteBitcodeToMemoryBuffer(self.raw);
+            let bitcode = bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)).to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
+            bitcode
+        }
     }
 
     pub(crate) fn copy(&self) -> Self {
@@ -210,6 +222,19 @@ impl<'a> Module<'a> {
     /// Definitions and declarations, in the order in which they are printed.
     pub(crate) fn functions(&self) -> impl Iterator<Item = Global<'_>> {
         self.globals().take_while(|global| global.is_function())
+    }
+
+    /// Those of the chosen functions, for [`Module::run_passes_on`].
+    pub(crate) fn places<'m>(&'m self, is_chosen: impl Fn(Global<'m>) -> bool) -> Vec<usize> {
+        let functions = self.functions().enumerate();
+        (functions.filter_map(|(place, it)| is_chosen(it).then_some(place))).collect()
+    }
+
+    pub(crate) fn function(&self, name: &str) -> Option<Global<'_>> {
+        // SAFETY: the module is live, and the name is as long as is said.
+        let raw =
+            unsafe { LLVMGetNamedFunctionWithLength(self.raw, name.as_ptr().cast(), name.len()) };
+        (!raw.is_null()).then(|| Global::new(raw))
     }
 
     /// The names that `llvm.used` and `llvm.compiler.used` list.

@@ -127,6 +127,18 @@ stubs! { REQUIRED:
     LLVMGetBasicBlockTerminator LLVMGetNumSuccessors LLVMGetSuccessor LLVMIsAConstantExpr
     LLVMIsAReturnInst LLVMIsAAllocaInst LLVMGetVolatile LLVMConstIntGetZExtValue
 
+    LLVMAddFunction LLVMAppendExistingBasicBlock LLVMBuildExtractValue LLVMBuildFreeze
+    LLVMBuildInBoundsGEP2 LLVMBuildInsertValue LLVMBuildLoad2 LLVMBuildRet LLVMBuildTrunc LLVMBuildZExt
+    LLVMDeleteFunction LLVMDisposeValueMetadataEntries LLVMFunctionType LLVMGetAttributeCountAtIndex
+    LLVMGetAttributesAtIndex LLVMGetCallSiteAttributeCount LLVMGetCallSiteAttributes
+    LLVMGetNamedFunctionWithLength LLVMGetNumOperandBundles LLVMGetOrdering LLVMGetPersonalityFn
+    LLVMGetPoison LLVMGetReturnType LLVMGetTailCallKind LLVMGlobalCopyAllMetadata
+    LLVMGlobalSetMetadata LLVMHasPersonalityFn LLVMInstructionEraseFromParent LLVMIsFunctionVarArg
+    LLVMPointerTypeInContext LLVMRemoveBasicBlockFromParent LLVMSetFunctionCallConv
+    LLVMSetInstructionCallConv LLVMSetNUW LLVMSetPersonalityFn LLVMSetTailCallKind
+    LLVMStructTypeInContext LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata
+    LLVMStoreSizeOfType LLVMBuildMemSet LLVMGetCallSiteEnumAttribute
+
     LLVMRunPasses LLVMRunPassesOnFunction
     LLVMCreatePassBuilderOptions LLVMDisposePassBuilderOptions
     LLVMPassBuilderOptionsSetLoopUnrolling LLVMPassBuilderOptionsSetLoopInterleaving

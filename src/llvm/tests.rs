@@ -4,8 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
-use inkwell::llvm_sys::core::{LLVMDisposeMemoryBuffer, LLVMGetBufferSize, LLVMGetBufferStart};
 use object::{Object, ObjectSection};
 
 use super::{Context, Llvm, OptLevel, RelocMode, TargetSettings};
@@ -65,19 +63,6 @@ impl TargetSettings {
 impl Llvm {
     pub(crate) fn for_tests() -> Self {
         load_for_tests().clone()
-    }
-}
-
-impl super::Module<'_> {
-    pub(crate) fn bitcode(&self) -> Vec<u8> {
-        // SAFETY: the module is live, and the buffer is copied before it is freed.
-        unsafe {
-            let buffer = LLVMWriteBitcodeToMemoryBuffer(self.raw);
-            let bitcode =
-                super::bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)).to_vec();
-            LLVMDisposeMemoryBuffer(buffer);
-            bitcode
-        }
     }
 }
 

@@ -163,6 +163,14 @@ impl<'m> Value<'m> {
 
     /// For an instruction that adds a constant number of bytes to a pointer, those two.
     pub(crate) fn as_offset(self) -> Option<(Self, i64)> {
+        let (base, index) = self.as_byte_index()?;
+        // SAFETY: it is an integer that fits.
+        (index.is(LLVMIsAConstantInt) && index.bits()? <= 64)
+            .then(|| (base, unsafe { LLVMConstIntGetSExtValue(index.raw) }))
+    }
+
+    /// For an instruction that adds any number of bytes to a pointer, those two.
+    pub(crate) fn as_byte_index(self) -> Option<(Self, Self)> {
         if !self.is(LLVMIsAGetElementPtrInst) || !self.is_pointer() {
             return None;
         }
@@ -170,13 +178,10 @@ impl<'m> Value<'m> {
         let (base, index, None) = (operands.next()?, operands.next()?, operands.next()) else {
             return None;
         };
-        // SAFETY: it is a `getelementptr`, and the index is read only if it is an integer that fits.
+        // SAFETY: it is a `getelementptr`.
         unsafe {
             let element = LLVMGetGEPSourceElementType(self.raw);
-            (element == LLVMInt8TypeInContext(LLVMGetTypeContext(element))
-                && !LLVMIsAConstantInt(index.raw).is_null()
-                && LLVMGetIntTypeWidth(LLVMTypeOf(index.raw)) <= 64)
-                .then(|| (base, LLVMConstIntGetSExtValue(index.raw)))
+            (element == LLVMInt8TypeInContext(LLVMGetTypeContext(element))).then_some((base, index))
         }
     }
 

@@ -132,7 +132,8 @@ mod tests {
             "x86_64-unknown-linux-gnu",
         ] {
             let settings = TargetSettings::for_tests(name);
-            let (costs, _) = trials(&[&[(), ()]], &settings, |_| ir.into(), |_, _| Ok(())).unwrap();
+            let (costs, _) =
+                trials(&[&[(), ()]], &settings, |_| ir.into(), |_, _, _| Ok(())).unwrap();
             assert!(
                 0 < costs[0].bytes && costs[0].bytes + 12 < costs[1].bytes,
                 "{name}: {costs:?}"

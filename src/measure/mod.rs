@@ -54,12 +54,12 @@ pub fn trials<T: Sync, Learned: Send>(
     batches: &[&[T]],
     settings: &TargetSettings,
     print: impl Fn(&[T]) -> String + Sync,
-    prepare: impl Fn(&mut Module<'_>, &Machine) -> Result<Learned> + Sync,
+    prepare: impl Fn(&[T], &mut Module<'_>, &Machine) -> Result<Learned> + Sync,
 ) -> Result<(Vec<Cost>, Vec<Learned>)> {
     let settings = measurable(settings);
     let run = |batch: &&[T]| {
         let compiled = compile(&print(batch), &settings, |mut module, machine| {
-            let learned = prepare(&mut module, machine)?;
+            let learned = prepare(batch, &mut module, machine)?;
             let symbols: Vec<_> = (0..batch.len()).map(trial_symbol).collect();
             Ok((
                 costs(&module.emit_object(machine)?, &symbols, settings.target)?,

@@ -1,7 +1,8 @@
 //! Which functions a pass may edit.
 
 use crate::llvm::{Global, Module, Value};
-use crate::marks::{is_frozen, reads_entry};
+use crate::marks::{is_excluded, is_frozen, reads_entry};
+use crate::request::Link;
 
 /// The definitions that may be edited: not those that a `link_section` places, perhaps in RAM.
 pub fn ordinary_functions<'m>(module: &'m Module<'_>) -> impl Iterator<Item = Global<'m>> {
@@ -16,6 +17,15 @@ pub fn is_ordinary(function: Global<'_>) -> bool {
         && !function.has_attribute("naked")
         && !reads_entry(function)
         && !is_frozen(function)
+}
+
+/// Whether a pass may give a function other calls and another frame, which a recursion would multiply.
+/// A crate for speed stays as it is in a program for size.
+pub fn may_reshape(function: Global<'_>, link: &Link<'_>) -> bool {
+    is_ordinary(function)
+        && (function.has_attribute("optsize") || link.opt_level().is_for_speed())
+        && !is_excluded(function)
+        && !link.reference.recurs(&function.name())
 }
 
 /// The calls that are sure to be calls in machine code.

@@ -16,7 +16,8 @@ use crate::llvm::{Machine, Module};
 
 pub const PASS: Pass = Pass {
     name: "equal-functions",
-    applies: |link| link.profile.merge_functions,
+    // A folded callee has more callers, which changes what LLVM inlines into a recursion.
+    applies: |link| link.profile.merge_functions && !link.restraints.holds_recursions,
     switch: Switch::Key(|options| options.simplify),
     run: |program| fold(program.module, program.machine),
 };

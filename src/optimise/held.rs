@@ -37,7 +37,8 @@ pub fn large(module: &Module<'_>) -> Names {
     let chosen = alone.map(|members| members[0]).filter(|&node| {
         is_small(node)
             && may_be_inlined(functions[node], node, &calls)
-            && calls.users(node).all(|(user, _)| is_small(user))
+            && (calls.users(node))
+                .all(|(user, _)| is_small(user) && !marks::is_frozen(functions[user]))
             && !marks::is_excluded(functions[node])
             && is_large(functions[node])
     });

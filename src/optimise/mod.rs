@@ -4,6 +4,7 @@
 
 mod assembly;
 mod bindgen_descriptors;
+mod code_settings;
 mod cold_paths;
 mod defmt_numbers;
 mod describe_frames;
@@ -15,6 +16,7 @@ mod frame_pointers;
 mod frame_tables;
 mod held;
 mod inline;
+mod instances;
 mod landing_pads;
 mod link_time;
 mod literal_pools;
@@ -25,17 +27,23 @@ mod pass;
 mod routines;
 mod save_restore;
 mod separate;
+mod small_results;
+mod sparse_constants;
 mod sparse_statics;
 #[cfg(test)]
 mod tests;
+mod text_tables;
+mod variants;
 mod wasm_features;
 
-use editable::{is_ordinary, ordinary_functions, real_calls};
-pub use pass::{Optimised, before_generating, before_sharing};
+use editable::{is_ordinary, may_reshape, ordinary_functions, real_calls};
+pub use instances::hold as hold_instances;
+pub use pass::{Optimised, before_generating, before_sharing, holds_instances};
 use pass::{Pass, Program, Switch};
 
 /// What rustc's fat LTO does at the profile's level, and more where size matters.
 const BEFORE_SHARING: &[Pass] = &[
+    code_settings::PASS,
     wasm_features::PASS,
     separate::PASS,
     panic_locations::FIND_HOOKS,
@@ -53,7 +61,12 @@ const BEFORE_SHARING: &[Pass] = &[
     save_restore::PASS,
     frame_pointers::ADD_BEFORE_TRIALS,
     inline::PASS,
+    small_results::PASS,
     llvm_pipelines::SIMPLIFY,
+    instances::PASS,
+    // LLVM would undo these two.
+    sparse_constants::PASS,
+    text_tables::PASS,
     // No more code will die, which matters since its table of files keeps every name alive.
     panic_locations::PASS,
     // After all inlining, which moves assembly.
@@ -73,6 +86,7 @@ const BEFORE_SHARING: &[Pass] = &[
 const BEFORE_GENERATING: &[Pass] = &[
     assembly::DIRECT_CALLS,
     field_addresses::PASS,
+    variants::PASS,
     literal_pools::PASS,
     describe_frames::PASS,
 ];

@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::llvm_pipelines::MERGE_FUNCTIONS;
-use super::{BEFORE_GENERATING, BEFORE_SHARING, order_statics};
+use super::{BEFORE_GENERATING, BEFORE_SHARING, instances, order_statics};
 use crate::error::{Error, Result};
-use crate::llvm::{Global, Machine, Module};
+use crate::llvm::{Global, Machine, Module, Tuning};
 use crate::records::PassCredit;
 use crate::request::{Budget, Link, Options, Reporter};
 use crate::stack::Plan;
@@ -34,6 +34,7 @@ pub struct Program<'a, 'c> {
     pub module: &'a mut Module<'c>,
     pub machine: &'a Machine,
     pub link: &'a Link<'a>,
+    pub tuning: Tuning,
     /// Objects that the module has come to need.
     pub native: Vec<Vec<u8>>,
     /// It is firmware, and the module has all its Rust code.
@@ -55,6 +56,8 @@ pub struct Optimised {
     pub credits: Vec<PassCredit>,
     pub budget: Budget,
     pub stack: Plan,
+    /// The code generator is to keep its settings.
+    _tuning: Tuning,
 }
 
 pub fn before_sharing(
@@ -69,6 +72,7 @@ pub fn before_sharing(
         module: &mut module,
         machine: &machine,
         link,
+        tuning: Tuning::hold(),
         native: Vec::new(),
         is_whole: link.target().is_firmware() && !link.request.static_library && !has_native_rust,
         fixed_symbols: Vec::new(),
@@ -76,7 +80,7 @@ pub fn before_sharing(
         only_std_handles_panics: false,
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
-    let (native, fixed_symbols) = (program.native, program.fixed_symbols);
+    let (native, fixed_symbols, tuning) = (program.native, program.fixed_symbols, program.tuning);
     let ir = order_statics::print_in_order(&module, |name| link.reference.placed_at(name));
     let warnings = module.context().take_warnings();
     warnings
@@ -91,6 +95,7 @@ pub fn before_sharing(
         fixed_symbols,
         credits,
         budget,
+        _tuning: tuning,
     })
 }
 
@@ -105,6 +110,7 @@ pub fn before_generating(
         module,
         machine,
         link,
+        tuning: Tuning::hold(),
         native: Vec::new(),
         is_whole: false,
         fixed_symbols: Vec::new(),
@@ -117,6 +123,11 @@ pub fn before_generating(
         "only a pass before sharing may add objects"
     );
     Ok(credits)
+}
+
+/// Whether the pass runs that needs [`hold_instances`](super::hold_instances) before gathering.
+pub fn holds_instances(link: &Link<'_>) -> bool {
+    (instances::PASS.applies)(link) && instances::PASS.is_on(link)
 }
 
 fn run(

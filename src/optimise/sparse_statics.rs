@@ -2,9 +2,9 @@
 //!
 //! That needs start-up code which is known to clear such a static, and to run nothing before `main`.
 
+use super::sparse_constants::stores_that_pay;
 use super::{Pass, Switch, is_ordinary};
 use crate::image::{Image, Symbol};
-use crate::llvm::{Content, Global, Value};
 
 pub const PASS: Pass = Pass {
     name: "sparse-statics",
@@ -22,7 +22,7 @@ pub const PASS: Pass = Pass {
             if variable.is_local()
                 && !variable.has_section()
                 && stock.places.apart(&variable.name()).is_none()
-                && let Some(stores) = stores_that_pay(variable)
+                && let Some(stores) = stores_that_pay(variable, 1)
             {
                 variable.clear();
                 for (offset, value) in stores.into_iter().rev() {
@@ -33,9 +33,6 @@ pub const PASS: Pass = Pass {
         Ok(())
     },
 };
-
-/// The most that a store takes: its value and its address, each from a literal pool.
-const STORE_BYTES: u64 = 14;
 
 /// What `cortex-m-rt`'s `Reset` always refers to, and what else it may.
 const START_UP: [&str; 6] = ["__sbss", "__ebss", "__sdata", "__edata", "__sidata", "main"];
@@ -71,30 +68,4 @@ fn only_prepares_memory(image: &Image) -> bool {
         && (inside.iter()).all(|it| START_UP.contains(&it.1) || MORE_START_UP.contains(&it.1))
         && (!uses("__pre_init") || address("__pre_init") == address("DefaultPreInit"))
         && outside.iter().all(|it| it.1 != "main")
-}
-
-/// What is not zero in a variable, by offset.
-fn stores_that_pay(variable: Global<'_>) -> Option<Vec<(u64, Value<'_>)>> {
-    let size = variable.variable_bytes()?;
-    let unit = variable.alignment().clamp(1, 4);
-    let mut stores = Vec::new();
-    for (offset, content) in variable.contents() {
-        let bytes = match content {
-            Content::Other(value) => {
-                stores.push((offset, value));
-                continue;
-            }
-            Content::Bytes(bytes) => bytes,
-        };
-        let mut start = 0;
-        while start < bytes.len() {
-            let at = offset + start as u64;
-            let fits = |it: &u64| at.is_multiple_of(*it) && start + *it as usize <= bytes.len();
-            let length = [4, 2, 1].into_iter().filter(|&it| it <= unit).find(fits)? as usize;
-            let part = &bytes[start..start + length];
-            stores.extend((part.iter().any(|&it| it != 0)).then(|| (at, variable.integer(part))));
-            start += length;
-        }
-    }
-    (!stores.is_empty() && stores.len() as u64 * STORE_BYTES < size).then_some(stores)
 }

@@ -27,11 +27,16 @@ pub(super) fn build(
     known: Known<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Built> {
-    let (inputs, mut protections) = reporter.phase("read", || {
+    let (mut inputs, mut protections) = reporter.phase("read", || {
         let mut inputs = Inputs::read(link.command, link.request)?;
         let protections = natives::keep(&mut inputs, known, stock, link)?;
         Ok::<_, Error>((inputs, protections))
     })?;
+
+    if optimise::holds_instances(link) {
+        let hold = |before: &[u8], after: &[u8]| optimise::hold_instances(before, after, link);
+        reporter.phase("instances", || inputs.optimise_again(hold))?;
+    }
 
     let context = Context::new();
     let (module, native) = reporter.phase("gather", || {

@@ -22,6 +22,9 @@ use crate::target::Target;
 /// Links one program, and holds it against the stock build. The real linker prints to this
 /// process's standard output and error.
 ///
+/// Links that run at once in one process share the settings of LLVM's code generator. Run them one
+/// after another to get the bytes that each gives alone.
+///
 /// After a failure there is no artifact, old or new. If LLVM crashes or meets an error that it
 /// holds to be fatal, the process prints the cause and exits with status 1.
 pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, Error> {

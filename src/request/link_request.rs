@@ -1,7 +1,7 @@
 //! The description of one link.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,7 @@ pub enum Bitcode {
     /// These are the linker's arguments from a second compilation, with `-C linker-plugin-lto`.
     /// Their `-o` is ignored. rustc's own LTO uses the bitcode up, and without LTO rustc embeds it
     /// only in rlibs: the last crate's machine code is then in the stock link's objects alone.
+    /// With `-C save-temps` in that compilation, more of the crate's generic code can be shared.
     Elsewhere(Vec<String>),
     /// It could not be made, for this reason. The stock image is then the last resort.
     Unavailable(String),
@@ -79,6 +80,11 @@ pub enum Purpose {
     Measure,
     /// Likewise, but the inputs are a stock build's, and go to the linker as they are.
     MeasureStock,
+}
+
+/// Where `-C save-temps` leaves the bitcode from which rustc's passes made one of its objects.
+pub(crate) fn unoptimised(object: &Path) -> Option<PathBuf> {
+    Some(object.with_extension("no-opt.bc")).filter(|it| it.is_file())
 }
 
 impl LinkRequest {

@@ -16,6 +16,7 @@ mod specification;
 
 pub(crate) use budget::Budget;
 pub(crate) use command::{LinkerCommand, response_file};
+pub(crate) use link_request::unoptimised;
 pub use link_request::{Bitcode, LinkRequest, Purpose};
 pub(crate) use options::Exclude;
 pub use options::{Options, Preset};
@@ -107,5 +108,11 @@ impl<'a> Link<'a> {
 
     pub(crate) fn opt_level(&self) -> OptLevel {
         self.settings().opt_level
+    }
+
+    /// Whether every crate is built at opt-level `s` or `z`.
+    pub(crate) fn is_all_for_size(&self) -> bool {
+        let mut others = self.request.other_opt_levels.values();
+        self.opt_level().is_for_size() && others.all(|it| it == "s" || it == "z")
     }
 }

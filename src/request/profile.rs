@@ -28,6 +28,8 @@ pub(crate) struct Profile {
     pub(crate) has_lto: bool,
     /// Whether that makes one module of them.
     pub(crate) has_fat_lto: bool,
+    /// Whether rustc runs LLVM's usual passes on each crate, with no profile to make or to use.
+    pub(crate) has_plain_passes: bool,
     /// The options that the user passes to LLVM.
     pub(crate) llvm_arguments: Vec<String>,
     /// Whether the artifact is to have no debug info.
@@ -56,6 +58,14 @@ const NOT_FOR_THE_PROBE: &[&str] = &[
     "-Zself-profile",
     "-Zsplit-lto-unit",
     "-Ztime-passes",
+    "-Zvirtual-function-elimination",
+];
+
+const MORE_PASSES: [&str; 5] = [
+    "-Cinstrument-coverage",
+    "-Cprofile-generate",
+    "-Cprofile-use",
+    "-Zprofile-sample-use",
     "-Zvirtual-function-elimination",
 ];
 
@@ -143,6 +153,7 @@ impl Profile {
             panics_abort: matches!(flags.value("-Cpanic"), Some("abort" | "immediate-abort")),
             has_lto: flags.is_given("-Clto") || flags.is_given("-Clinker-plugin-lto"),
             has_fat_lto: flags.switch("-Clto") == Some(true) || flags.value("-Clto") == Some("fat"),
+            has_plain_passes: !MORE_PASSES.iter().any(|it| flags.is_given(it)),
             llvm_arguments: flags.llvm_arguments(),
             strip_debug_info: flags.strips_debug_info(),
         })

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::rustc_arguments::{self, RustcFlags};
-use super::{Bitcode, LinkRequest, LinkerCommand, profile, scripts};
+use super::{Bitcode, LinkRequest, LinkerCommand, profile, scripts, unoptimised};
 use crate::error::{Error, Result};
 
 const REQUEST: &str = "link.json";
@@ -84,6 +84,9 @@ impl LinkRequest {
             let absolute = fs::canonicalize(path).map_err(Error::io("read", path))?;
             let copy_name = format!("files{}", absolute.display());
             copy(path, &folder.join(&copy_name))?;
+            if let Some(path) = unoptimised(&absolute) {
+                copy(&path, &folder.join(format!("files{}", path.display())))?;
+            }
             moved.insert(name, format!("{FOLDER}/{copy_name}"));
         }
 

@@ -49,7 +49,7 @@ pub(super) fn needed(
             &Vec::from_iter(left.chunks(1)),
             target,
             print,
-            |trial, machine| trial.run_passes(&pipeline, machine),
+            |_, trial, machine| trial.run_passes(&pipeline, machine),
         )?;
         let mut frames = costs.iter().map(|it| it.frame);
         left.retain(|&(function, most)| {

@@ -16,6 +16,7 @@ mod exec;
 mod failures;
 mod formatting;
 mod freshness;
+mod levers;
 mod linked_together;
 mod locations;
 mod log_numbers;

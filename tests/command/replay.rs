@@ -43,12 +43,16 @@ fn a_limit_on_rewrites_takes_them_one_by_one() {
     };
     // The passes come first.
     let passes = [
+        "code-settings",
         "defmt-numbers",
         "file-names",
         "formatting",
         "equal-functions",
         "inline",
+        "small-results",
         "simplify",
+        "sparse-constants",
+        "text-tables",
         "panic-locations",
         "merge-functions",
         "sparse-statics",

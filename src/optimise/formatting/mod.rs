@@ -90,11 +90,7 @@ fn specialise(module: &Module<'_>, is_whole: bool) -> Vec<usize> {
             changed.insert(function);
         }
     }
-    let functions = module.functions().enumerate();
-    (functions
-        .filter(|(_, it)| changed.contains(it))
-        .map(|it| it.0))
-    .collect()
+    module.places(|it| changed.contains(&it))
 }
 
 impl<'m> Access<'m> {

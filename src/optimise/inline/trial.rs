@@ -33,7 +33,7 @@ pub fn measure(
         &batches,
         target,
         |batch| module.print_inlining_trials(batch),
-        |trial, machine| {
+        |_, trial, machine| {
             trial.run_passes(&pipeline, machine)?;
             field_addresses::compute_at_uses(trial);
             Ok(mentions(&ir::Module::parse(trial.print())?))

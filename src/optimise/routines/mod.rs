@@ -1,5 +1,5 @@
 //! Offers small routines for memory and division, in the place of those of `compiler_builtins`,
-//! which are compiled for speed.
+//! which are compiled for speed. Those for memory are as quick, so profiles for speed get them too.
 //!
 //! They are weak, and their object comes before every archive. So a definition in the program wins,
 //! and the linker takes no member for a name that they have. A name is offered only if the stock
@@ -16,12 +16,9 @@ use crate::target::Arch;
 pub const PASS: Pass = Pass {
     name: "routines",
     applies: |link| {
-        let is_for_size = |level: &String| level == "s" || level == "z";
         link.target().is_firmware()
             && link.reference.is_known()
-            && link.opt_level().is_for_size()
-            // A crate for speed calls them too.
-            && link.request.other_opt_levels.values().all(is_for_size)
+            && (link.opt_level().is_for_size() || link.opt_level().is_for_speed())
     },
     switch: Switch::Name,
     run: |program| {
@@ -69,10 +66,9 @@ fn families(link: &Link<'_>) -> Vec<String> {
     let is_stock = |family: &String| {
         (names_in(family).chain(INNER_DIVISIONS)).all(|it| !is_own(it, &link.reference))
     };
-    [memory.to_owned()]
-        .into_iter()
-        .chain(division.filter(is_stock))
-        .collect()
+    // Division can take longer than in the stock routines, which a crate for speed calls too.
+    let division = division.filter(|it| link.is_all_for_size() && is_stock(it));
+    [memory.to_owned()].into_iter().chain(division).collect()
 }
 
 /// Those that only `compiler_builtins` calls.

@@ -38,6 +38,9 @@ pub struct Options {
     /// Fold equal functions before the link-time passes. At opt-level `s` or `z`, also optimise for
     /// size again after them.
     pub simplify: bool,
+    /// Compile each function in several equal forms, and keep the smallest.
+    #[serde(default)]
+    pub variants: bool,
     /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
     pub pack_locations: bool,
     /// Passes that do not run, by the names that `cargo outline report` lists.

@@ -35,6 +35,43 @@ fn every_length_alignment_and_quotient_is_right() {
 }
 
 #[test]
+fn at_opt_level_3_memory_is_about_as_quick_as_in_stock_or_quicker() {
+    for target in board::ONE_OF_EACH {
+        let project = board::running(
+            &format!("counts-{target}"),
+            target,
+            include_str!("counts.rs"),
+        );
+        project.write(
+            "Cargo.toml",
+            &project.read("Cargo.toml").replace("'z'", "3\nlto = 'fat'"),
+        );
+        let config = project.read(".cargo/config.toml");
+        let counting = config.replace("-nographic", "-icount shift=0,sleep=off -nographic");
+        project.write(".cargo/config.toml", &counting);
+        let stock = project.stock("run -q").succeeds().stdout;
+        let ours = project.outline("run -q").succeeds().stdout;
+        assert!(has(
+            &project.outline("build").executable(),
+            "__outline_move"
+        ));
+        assert_eq!((stock.lines().count(), ours.lines().count()), (400, 400));
+        let count = |line: &str| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap();
+        // The counter's error and the tests that choose a path, or the stock loop for a few bytes.
+        let slack = |line: &str| match line.starts_with("fill") && count(line) < 75 {
+            true => 12,
+            false => 5,
+        };
+        for (stock, ours) in stock.lines().zip(ours.lines()) {
+            assert!(
+                count(stock) > 10 && count(ours) <= count(stock) + slack(stock),
+                "{target}: {stock}, {ours}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_routine_of_the_program_or_of_a_rom_stays() {
     let own = r#"
         #[unsafe(no_mangle)]
@@ -57,12 +94,12 @@ fn a_routine_of_the_program_or_of_a_rom_stays() {
 }
 
 #[test]
-fn code_for_speed_and_routines_that_a_script_places_stay_as_they_are() {
+fn division_for_speed_and_routines_that_a_script_places_stay_as_they_are() {
     let project = board::running("routines-left", board::TARGET, COPIES);
     let has_ours = || {
         has(
             &project.outline("build --preset fast").executable(),
-            "__outline_move",
+            "__outline_divide_long",
         )
     };
     assert!(has_ours());

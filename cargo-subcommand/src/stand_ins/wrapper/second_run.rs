@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
-use outline::Bitcode;
+use outline::{Bitcode, Target};
 
 use super::products::Products;
 use super::rewrite::{self, Compiler, Objects};
@@ -62,7 +62,8 @@ impl SecondRun<'_> {
         }
         let recorder = Recorder::install(self.folder()?, self.job.linker_name()?)?;
         let out_dir = recorder.out_dir();
-        let words = rewrite::for_second_run(self.compiler.arguments, objects, &out_dir)?;
+        let mut words = rewrite::for_second_run(self.compiler.arguments, objects, &out_dir)?;
+        words.extend(self.keeps_unoptimised().then(|| "-Csave-temps".to_owned()));
         let mut command = self.compiler.command(words, Some(&recorder.program))?;
         let output = command.stdin(Stdio::null()).output();
         let output = output.with_context(|| subprocess::cannot_start(&command))?;
@@ -85,6 +86,16 @@ impl SecondRun<'_> {
         }
         found._files = Some(recorder);
         Ok(found)
+    }
+
+    /// The link then chooses which instances of generic code stay out of line.
+    fn keeps_unoptimised(&self) -> bool {
+        self.products.is_linked
+            && matches!(
+                self.compiler.arguments.codegen("opt-level"),
+                Some("s" | "z")
+            )
+            && Target::find(&self.job.request.target).is_some_and(Target::is_firmware)
     }
 
     /// The same on every run, because paths can reach debug info and a linker's map.

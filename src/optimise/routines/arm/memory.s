@@ -139,19 +139,20 @@ routine __outline_clear, __aeabi_memclr, __aeabi_memclr4, __aeabi_memclr8
     movs r2, #0
 done
 routine __outline_fill, __aeabi_memset, __aeabi_memset4, __aeabi_memset8
+    cmp r1, #12
+    blo 7f
     uxtb r2, r2
     lsls r3, r2, #8
     orrs r2, r3
     lsls r3, r2, #16
     orrs r2, r3
-1:  lsls r3, r0, #30
-    beq 2f
-    subs r1, #1
-    blo 8f
-    strb r2, [r0]
+    b 2f
+1:  strb r2, [r0]
     adds r0, #1
-    b 1b
-2:  movs r3, r2
+    subs r1, #1
+2:  lsls r3, r0, #30
+    bne 1b
+    movs r3, r2
     b 4f
 3:  stm r0!, {r2, r3}
 4:  subs r1, #8
@@ -165,7 +166,7 @@ routine __outline_fill, __aeabi_memset, __aeabi_memset4, __aeabi_memset8
 6:  strb r2, [r0, r1]
 7:  subs r1, #1
     bhs 6b
-8:  bx lr
+    bx lr
 done
 
 apart __outline_memset

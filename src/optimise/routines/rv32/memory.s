@@ -110,22 +110,26 @@ done
 apart __outline_fill
 routine __outline_fill, memset
     mv a3, a0
+    sltiu a4, a2, 12
     add a2, a2, a0
+    bnez a4, 4f
     andi a5, a2, -4
     andi a1, a1, 255
     slli a4, a1, 8
     or a1, a1, a4
     slli a4, a1, 16
     or a1, a1, a4
-1:  andi a4, a3, 3
-    bnez a4, 3f
-    beq a3, a5, 3f
-2:  sw a1, 0(a3)
-    addi a3, a3, 4
-    bne a3, a5, 2b
-3:  beq a3, a2, 4f
-    sb a1, 0(a3)
+    j 2f
+1:  sb a1, 0(a3)
     addi a3, a3, 1
-    j 1b
-4:  ret
+2:  andi a4, a3, 3
+    bnez a4, 1b
+3:  sw a1, 0(a3)
+    addi a3, a3, 4
+    bne a3, a5, 3b
+4:  beq a3, a2, 6f
+5:  sb a1, 0(a3)
+    addi a3, a3, 1
+    bne a3, a2, 5b
+6:  ret
 done
