@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 import tomllib
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,15 @@ HOST = "x86_64-unknown-linux-gnu"
 EMULATED = ["thumbv6m-none-eabi", "thumbv7m-none-eabi", "riscv32imac-unknown-none-elf"]
 PROFILES = {
     "z": {"OPT_LEVEL": "z", "LTO": "fat", "CODEGEN_UNITS": "1", "PANIC": "abort"},
+    "s": {"OPT_LEVEL": "s", "LTO": "fat", "CODEGEN_UNITS": "1", "PANIC": "abort"},
     "3": {"OPT_LEVEL": "3", "LTO": "fat", "CODEGEN_UNITS": "1", "PANIC": "unwind"},
+    "release": {"OPT_LEVEL": "3", "LTO": "false", "CODEGEN_UNITS": "16", "PANIC": "unwind"},
+}
+REBUILT_STD = ["build", "-Zbuild-std=core,alloc", "-Zbuild-std-features=optimize_for_size"]
+# Nightly's flags, which need rust-src.
+RIVALS = {
+    "nightly": REBUILT_STD,
+    "nightly-abort": [*REBUILT_STD, "-Zpanic-immediate-abort", "--config", 'profile.release.panic="immediate-abort"'],
 }
 INLINE_THRESHOLDS = [None, 25, 45, 80]
 
@@ -80,16 +87,16 @@ def programs(corpus: Path, suite: str) -> list[Program]:
     return [Program(name, HOST, unpack_crate(entry["crate"], CACHE / "sources"), entry["arguments"]) for name, entry in entries.items()]
 
 
-def build(program: Program, profile: str, label: str, command: list[str], fresh: bool = False, rustc: Sequence[str] = ()) -> Build:
+def build(program: Program, profile: str, label: str, command: list[str], fresh: bool = False) -> Build:
     """Times the final crate and its link alone when `fresh`; the dependencies are built beforehand."""
     output = CACHE / "target" / f"{program.folder.parent.name}-{program.folder.name}-{profile}-{label}"
     line = ["cargo", *command, "--release", "--locked", "--target", program.target, "--bin", program.name, "--message-format=json"]
-    line += ["--", *rustc] if rustc else []
+    settings = profile_variables(profile) | ({"RUSTC_BOOTSTRAP": "1"} if label in RIVALS else {})
 
     def once() -> Build:
         start = time.monotonic()
         done = subprocess.run(line, cwd=program.folder, capture_output=True, text=True,
-                              env={**os.environ, **profile_variables(profile), "CARGO_TARGET_DIR": str(output)})
+                              env={**os.environ, **settings, "CARGO_TARGET_DIR": str(output)})
         if done.returncode:
             sys.exit(f"{done.stderr[-3000:]}\n{shlex.join(line)} failed")
         messages = (json.loads(text) for text in done.stdout.splitlines() if text.startswith("{"))
