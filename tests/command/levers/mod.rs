@@ -105,15 +105,7 @@ fn instances_of_a_future_are_shared_whole_but_not_out_of_placed_code() {
 
 #[test]
 fn instances_are_inlined_after_all_if_the_link_needs_that() {
-    let proof = r#"unsafe extern "C" { safe fn never_zero() -> !; }
-        if value == 0 { never_zero() }
-        self.length = 0;"#;
-    let cases = include_str!("instances.rs").replace("self.length = 0;", proof);
-    let project = project(
-        "proof",
-        board::TARGET,
-        &cases.replace("<$code>(value)", "<$code>(value | 1)"),
-    );
+    let project = project("proof", board::TARGET, include_str!("proof.rs"));
     let expected = project.stock("run -q").succeeds().stdout;
     let run = project.outline("run -v").succeeds();
     assert_eq!(run.says("Outlined").stdout, expected);
