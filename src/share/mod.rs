@@ -144,7 +144,8 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
     let functions = module.functions.iter();
     let instructions: usize = functions.map(|function| function.inst_ids().count()).sum();
     let mut session = Session {
-        runs_trials: options.techniques.trials && instructions <= options.trial_limit,
+        runs_trials: options.techniques.trials
+            && options.allows_trials(module.target, instructions),
         policy: Policy {
             cost,
             time: module.target.costs().time.weighted(options.time_weight()),

@@ -82,7 +82,7 @@ impl Plan {
             .iter()
             .map(|it| it.inst_ids().count())
             .sum();
-        if !plans || !machine.is_firmware() && instructions > options.trial_limit {
+        if !plans || !options.allows_trials(machine, instructions) {
             return Ok(plan);
         }
         let limit = options.stack.limit_for(machine);

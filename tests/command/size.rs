@@ -8,6 +8,13 @@ use crate::support::{Project, loaded_bytes};
 const RISC_V: &str = "riscv32imac-unknown-none-elf";
 
 #[test]
+fn firmware_gets_trials_past_the_limit() {
+    let project = board::firmware("past-limit");
+    let run = project.outline("build -v --set trial-limit=1").succeeds();
+    run.says("Outlined").never_says("trial-limit`");
+}
+
+#[test]
 fn the_result_is_never_larger_than_without_sharing() {
     // LLVM's machine outliner takes the repeats in these tight loops, which this tool holds too hot.
     let step =

@@ -33,7 +33,7 @@ pub struct Options {
     pub time_price: NonZeroU32,
     /// How many times over the program may be compiled to choose what to inline; 0 leaves it to LLVM.
     pub inlining_effort: usize,
-    /// Sharing runs no trials in a program of more IR instructions than this.
+    /// Sharing runs no trials in a program of more IR instructions than this, unless it is firmware.
     pub trial_limit: usize,
     /// Fold equal functions before the link-time passes. At opt-level `s` or `z`, also optimise for
     /// size again after them.
@@ -187,6 +187,11 @@ fn with_unit<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
 }
 
 impl Options {
+    /// Firmware is compiled at each step for its stack, so its trials take next to no time.
+    pub(crate) fn allows_trials(&self, target: Target, instructions: usize) -> bool {
+        target.is_firmware() || instructions <= self.trial_limit
+    }
+
     pub(crate) fn time_weight(&self) -> f32 {
         self.time_price.get() as f32 / 100.0
     }
