@@ -42,7 +42,7 @@ impl Survey<'_> {
         } else {
             0
         };
-        region.body
+        region.body - self.trap(region)
             + cost.overhead(region.calls > u32::from(region.ends_in_call))
             + cost.target.spill * (on_stack + in_memory) as f32
             + cost.target.copy * (region.kept_words + 2 * region.exits.saturating_sub(1)) as f32
@@ -71,11 +71,8 @@ impl Survey<'_> {
             0 => cost.target.call,
             _ => cost.target.call.max(cost.weight(Charge::Call)),
         };
-        let trap = if region.exits == 0 {
-            cost.weight(Charge::Trap)
-        } else {
-            0.0
-        };
+        // A region that holds the end of a panic is known to be cold, so it wins a tie.
+        let trap = 0.999 * self.trap(region);
         region.body
             - call
             - trap
@@ -83,6 +80,14 @@ impl Survey<'_> {
             - results
             - dispatch
             - clobbered
+    }
+
+    /// What the body of a region without exits has been charged for its end, which takes no code.
+    fn trap(&self, region: &Interface) -> f32 {
+        match region.exits {
+            0 => self.policy.cost.weight(Charge::Trap),
+            _ => 0.0,
+        }
     }
 
     /// What a first call costs a function that made none.
