@@ -21,7 +21,7 @@ pub(crate) use isa::Isa;
 pub(crate) use listing::facts::Facts;
 pub(crate) use listing::parse::inline_marker;
 pub(crate) use listing::quoted;
-pub(crate) use tidy::{relax_calls, separate_return_columns};
+pub(crate) use tidy::{continue_lines, relax_calls, separate_return_columns};
 
 use crate::error::{Error, Result};
 use crate::names::demangled;

@@ -68,7 +68,7 @@ impl Build<'_> {
             source_map: &self.source_map(),
             assemble: &assemble,
         };
-        let outcome = asm::rewrite(&text.code, &job)?;
+        let outcome = asm::rewrite(&asm::continue_lines(&text.code), &job)?;
         self.dump("shared.s", || outcome.text.clone())?;
         text.code = outcome.text;
         if isa == Isa::RiscV32 {

@@ -63,7 +63,9 @@ impl SecondRun<'_> {
         let recorder = Recorder::install(self.folder()?, self.job.linker_name()?)?;
         let out_dir = recorder.out_dir();
         let mut words = rewrite::for_second_run(self.compiler.arguments, objects, &out_dir)?;
-        words.extend(self.keeps_unoptimised().then(|| "-Csave-temps".to_owned()));
+        if objects == Objects::Bitcode && self.keeps_unoptimised() {
+            words.push("-Csave-temps".to_owned());
+        }
         let mut command = self.compiler.command(words, Some(&recorder.program))?;
         let output = command.stdin(Stdio::null()).output();
         let output = output.with_context(|| subprocess::cannot_start(&command))?;
