@@ -35,17 +35,12 @@ fn assert_adds_up(report: &Report, program: &Path) {
 #[test]
 fn the_example_adds_up_and_its_groups_have_lines() {
     let project = Project::at("examples/firmware");
-    let build = project.outline("build --locked --bin logger");
+    let build = project.outline("build --locked --bin netstack");
     let program = build.env("CARGO_PROFILE_RELEASE_DEBUG", "2").executable();
-    let report = parsed(project.outline("report logger"));
+    let report = parsed(project.outline("report netstack"));
     assert_adds_up(&report, &program);
     assert_eq!(report.notes, [""; 0]);
-    assert!(
-        report
-            .crates
-            .iter()
-            .any(|it| it.name == "sequential_storage")
-    );
+    assert!(report.crates.iter().any(|it| it.name == "smoltcp"));
     assert!(report.items.iter().any(|it| it.instances.len() > 2));
     assert!(report.ram_bytes > 0 && !report.repeats.is_empty());
     for kind in [
@@ -62,7 +57,7 @@ fn the_example_adds_up_and_its_groups_have_lines() {
         );
     }
 
-    let text = project.outline("report logger -n 2").succeeds().stdout;
+    let text = project.outline("report netstack -n 2").succeeds().stdout;
     let crates = text
         .split("\n\n")
         .find(|table| table.contains("  Crate\n"))
@@ -79,7 +74,7 @@ fn the_example_adds_up_and_its_groups_have_lines() {
     project
         .outline("explain")
         .arg(function)
-        .arg("logger")
+        .arg("netstack")
         .succeeds()
         .prints(&report.groups[0].name);
 }
