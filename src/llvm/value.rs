@@ -3,12 +3,12 @@
 use std::marker::PhantomData;
 
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMIntPtrTypeInContext};
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMTypeKind};
 
 use super::Global;
+use super::builder::{Builder, NAMELESS};
 use super::global::{attribute_kind, list};
 
 /// Anything that can be an operand. It borrows its module, so nothing can erase it.
@@ -195,12 +195,9 @@ impl<'m> Value<'m> {
             let context = LLVMGetModuleContext(module);
             let index_type = LLVMIntPtrTypeInContext(context, LLVMGetModuleDataLayout(module));
             let mut index = LLVMConstInt(index_type, bytes as u64, 1);
-            let builder = LLVMCreateBuilderInContext(context);
-            LLVMPositionBuilderBefore(builder, self.raw);
-            LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(self.raw));
+            let builder = Builder::before(self);
             let byte = LLVMInt8TypeInContext(context);
-            let sum = LLVMBuildGEP2(builder, byte, base.raw, &mut index, 1, c"".as_ptr());
-            LLVMDisposeBuilder(builder);
+            let sum = LLVMBuildGEP2(builder.0, byte, base.raw, &mut index, 1, NAMELESS);
             Self::new(sum)
         }
     }

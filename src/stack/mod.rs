@@ -132,9 +132,8 @@ impl Plan {
         let chosen = functions.filter(|it| self.own_saves.contains(&*it.name()));
         chosen.for_each(measure::save_own_registers);
         for (symbol, passes) in &self.respelled {
-            let place =
-                (module.functions()).position(|it| it.is_definition() && it.name() == **symbol);
-            module.run_passes_on(place.as_slice(), passes, machine)?;
+            let place = module.places(|it| it.is_definition() && it.name() == **symbol);
+            module.run_passes_on(&place, passes, machine)?;
         }
         Ok(())
     }
