@@ -10,9 +10,12 @@ use crate::records::Summary;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// No usable LLVM library was found.
+    /// The LLVM library, or the toolchain's version of it, cannot be used.
     #[error("{0}")]
     LlvmLibrary(String),
+    /// The toolchain has no shared LLVM library, and none was found elsewhere.
+    #[error("{0}")]
+    NoLlvm(String),
     /// The target, or a compiler flag, cannot be handled.
     #[error("{0}")]
     Unsupported(String),

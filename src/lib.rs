@@ -13,6 +13,7 @@ mod check;
 mod codegen;
 mod emit;
 mod error;
+mod flash;
 mod gather;
 mod graph;
 mod image;
@@ -37,10 +38,12 @@ mod stock;
 #[cfg(test)]
 mod synthetic;
 mod target;
+mod unwind;
 mod verify;
 mod work;
 
 pub use error::Error;
+pub use flash::write_image;
 pub use inspect::locate::{SourceFrame, StackEntry, locate};
 pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGroup, SourceSite};
 pub use llvm::Llvm;
@@ -49,5 +52,7 @@ pub use records::{
     Cause, Decisions, Event, GroupKind, Growth, Limit, PassCredit, Protection, Reason, StackReport,
     Stock, StockShipped, Summary,
 };
-pub use request::{Bitcode, LinkRequest, Options, Preset, Purpose, RustcArguments, TargetFile};
+pub use request::{
+    Bitcode, ImageFormat, LinkRequest, Options, Preset, Purpose, RustcArguments, Specification,
+};
 pub use target::Target;

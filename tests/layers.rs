@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 type Layers = &'static [(&'static str, &'static str)];
 
 /// Any module of the library may import these, which import nothing. Only `error` may import the others.
-const PLAIN: &str = "error graph names records statements target work";
+const PLAIN: &str = "error graph names records statements target unwind work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
@@ -34,6 +34,7 @@ const LIBRARY: Layers = &[
     ("emit", "image request gather"),
     ("stock", "image reference llvm request linker gather emit"),
     ("inspect", "image"),
+    ("flash", "image request"),
     ("pipeline", "reference image verify llvm request linker measure gather protect optimise share codegen emit stock"),
 ];
 
@@ -52,7 +53,7 @@ const COMMAND: Layers = &[
 /// Folders that may import less than their module: all that they may name in their own crate.
 #[rustfmt::skip]
 const PARTS: Layers = &[
-    ("share/find", "ir analysis graph work share::find"),
+    ("share/find", "ir analysis graph target work share::find"),
     ("share/plan", "ir analysis graph names records target share::find share::plan"),
     ("share/rewrite", "ir analysis graph names records share::find share::plan share::rewrite"),
     ("asm/check", "asm::check asm::isa::Isa asm::Isa"),
@@ -251,10 +252,9 @@ fn each_kind_of_knowledge_has_one_home() {
     assert_eq!(holding(&command, &triples), [""; 0]);
     assert_eq!(outside("llvm/", &["inkwell", "unsafe {"]), [""; 0]);
     assert_eq!(outside("graph/", &["petgraph"]), [""; 0]);
-    assert_eq!(
-        holding(&command, &["std::os::", "rustix", "signal_hook", "/proc/"]),
-        ["host"]
-    );
+    let mut of_system = holding(&command, &["std::os::", "rustix", "signal_hook", "/proc/"]);
+    of_system.sort();
+    assert_eq!(of_system, ["host/mod", "host/unix"]);
 }
 
 #[test]

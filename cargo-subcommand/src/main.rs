@@ -8,8 +8,10 @@
 //!         the linker    `stand_ins::linker`   runs the library, and that the real linker
 //! ```
 //!
+//! After `cargo outline enable`, cargo's own configuration names the wrapper, and no command runs.
+//!
 //! The modules are layers, and each imports only from those after it: `commands`, `stand_ins`,
-//! `cargo`, `cli`, `ui`, `subprocess`, `artifact`, `target`, `host`.
+//! `cargo`, `cli`, `ui`, `subprocess`, `artifact`, `host`.
 
 #![forbid(unsafe_code)]
 
@@ -37,7 +39,8 @@ use crate::ui::terminal;
 fn main() -> ExitCode {
     let mut args = env::args_os();
     let program = args.next().unwrap_or_default();
-    dispatch(Path::new(&program), args.collect()).unwrap_or_else(|error| {
+    let args = args.collect();
+    host::on_large_stack(|| dispatch(Path::new(&program), args)).unwrap_or_else(|error| {
         terminal::error(format_args!("{error:#}"));
         ExitCode::from(subprocess::FAILURE)
     })
@@ -54,6 +57,7 @@ fn dispatch(program: &Path, args: Vec<OsString>) -> Result<ExitCode> {
     match Session::inherited()? {
         Some(session) if program == session.rustdoc_stand_in() => wrapper::rustdoc(&session, args),
         Some(session) if !is_subcommand => wrapper::rustc(&session, args),
+        None if cli::is_compiler_line(&args) => wrapper::enabled::rustc(args),
         _ => commands::run(cli::parse(args)),
     }
 }

@@ -3,7 +3,7 @@
 //! A table that grows is written anew at the end of the file, so nothing else moves.
 
 use object::elf::{
-    ELFCLASS64, ELFDATA2LSB, ELFMAG, SHN_LORESERVE, SHN_XINDEX, SHT_PROGBITS, SHT_SYMTAB,
+    ELFCLASS64, ELFDATA2MSB, ELFMAG, SHN_LORESERVE, SHN_XINDEX, SHT_PROGBITS, SHT_SYMTAB,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,13 +37,20 @@ pub(super) struct Elf<'f> {
     file: &'f mut Vec<u8>,
     /// An index into a [`Field`].
     class: usize,
+    is_big_endian: bool,
 }
 
 impl<'f> Elf<'f> {
     pub(super) fn of(file: &'f mut Vec<u8>) -> Option<Self> {
-        let is_known = file.starts_with(&ELFMAG) && file.get(5) == Some(&ELFDATA2LSB.0);
+        let is_known = file.starts_with(&ELFMAG);
+        let is_big_endian = file.get(5) == Some(&ELFDATA2MSB.0);
         let class = usize::from(file.get(4) == Some(&ELFCLASS64.0));
-        Some(Self { file, class }).filter(|elf| is_known && elf.get(0, SECTION_HEADERS) != 0)
+        Some(Self {
+            file,
+            class,
+            is_big_endian,
+        })
+        .filter(|elf| is_known && elf.get(0, SECTION_HEADERS) != 0)
     }
 
     /// Gives each section and symbol the name that `new_name` has for it, if any.
@@ -152,12 +159,20 @@ impl<'f> Elf<'f> {
     fn get(&self, base: usize, field: Field) -> usize {
         let (offset, width) = field[self.class];
         let bytes = self.file[base + offset..][..width].iter();
-        bytes.rfold(0, |value, &byte| value << 8 | usize::from(byte))
+        let push = |value, &byte| value << 8 | usize::from(byte);
+        match self.is_big_endian {
+            true => bytes.fold(0, push),
+            false => bytes.rfold(0, push),
+        }
     }
 
     fn set(&mut self, base: usize, field: Field, value: usize) {
         let (offset, width) = field[self.class];
-        self.file[base + offset..][..width].copy_from_slice(&value.to_le_bytes()[..width]);
+        let bytes = &mut self.file[base + offset..][..width];
+        bytes.copy_from_slice(&value.to_le_bytes()[..width]);
+        if self.is_big_endian {
+            bytes.reverse();
+        }
     }
 }
 

@@ -40,18 +40,25 @@ pub struct Generated {
     pub object: Vec<u8>,
     pub shared: Shared,
     pub decisions: Decisions,
-    /// For [`add_source_map`]. A static library's object has it already.
+    /// For [`add_sections`]. A static library's object has it already.
     pub source_map: Option<Vec<u8>>,
 }
 
-/// Puts the source map into a linked program that has kept its line table. The linker never sees
-/// that section, since a script may refuse or misplace one that it does not name.
-pub fn add_source_map(program: &Path, map: &[u8]) -> Result<()> {
+/// Holds [`Options::record`](crate::Options).
+const RECORD_SECTION: &str = ".comment.outline";
+
+/// Puts the record of the build into a linked ELF program, and the source map if it has kept its line
+/// table. The linker never sees those sections, since a script may refuse or misplace one that it
+/// does not name.
+pub fn add_sections(program: &Path, record: &str, map: Option<&[u8]>) -> Result<()> {
     let mut file = fs::read(program).map_err(Error::io("read", program))?;
-    let Some(mut elf) = Elf::of(&mut file).filter(|elf| elf.has_section(".debug_line")) else {
+    let Some(mut elf) = Elf::of(&mut file) else {
         return Ok(());
     };
-    elf.add_section(source_map::SECTION, map);
+    if let Some(map) = map.filter(|_| elf.has_section(".debug_line")) {
+        elf.add_section(source_map::SECTION, map);
+    }
+    elf.add_section(RECORD_SECTION, record.as_bytes());
     fs::write(program, file).map_err(Error::io("write", program))
 }
 

@@ -238,7 +238,7 @@ impl InputFile {
         } else if bytes.starts_with(b"BC\xc0\xde") && (is_rust || name.is_empty()) {
             // Bitcode from C stays in its archive, for the linker to pull in only if it is needed.
             Content::Bitcode
-        } else if bytes.starts_with(&object::elf::ELFMAG) || bytes.starts_with(b"\0asm") {
+        } else if is_object(bytes) {
             let object = object::File::parse(bytes)
                 .map_err(|error| damaged(&format!("the object is damaged ({error})")))?;
             let embedded = object
@@ -321,6 +321,13 @@ impl Part {
 
 pub(crate) fn is_rust_object(path: &Path) -> bool {
     path.to_string_lossy().ends_with(".rcgu.o")
+}
+
+fn is_object(bytes: &[u8]) -> bool {
+    use object::FileKind::{Coff, CoffBig};
+    bytes.starts_with(&object::elf::ELFMAG)
+        || bytes.starts_with(b"\0asm")
+        || matches!(object::FileKind::parse(bytes), Ok(Coff | CoffBig))
 }
 
 fn stem(name: Option<&OsStr>) -> String {

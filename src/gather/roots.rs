@@ -8,6 +8,9 @@ use crate::names::is_mangled;
 use crate::request::Link;
 use crate::statements::words;
 
+/// Starts the name of the pointer through which Windows code reaches what may lie in a DLL.
+const IMPORTED: &str = "__imp_";
+
 /// The symbols that must keep their name, their linkage and their calling convention.
 ///
 /// As in rustc's own LTO, that is every symbol whose name the compiler did not mangle: C code,
@@ -30,7 +33,9 @@ impl<'l> Roots<'l> {
         let mut roots = Self {
             link,
             required: FxHashSet::default(),
-            mentioned: parts.flat_map(|it| it.native_symbols()).cloned().collect(),
+            mentioned: (parts.flat_map(|it| it.native_symbols()))
+                .flat_map(|name| [name, name.trim_start_matches(IMPORTED)].map(str::to_owned))
+                .collect(),
         };
         let options = link
             .command
@@ -58,6 +63,8 @@ impl<'l> Roots<'l> {
             !reference.is_known() || self.link.restraints.keeps_dead_symbols || reference.has(name);
         if self.required.contains(name) || name.starts_with("llvm.") {
             true
+        } else if let Some(pointer) = name.strip_prefix('\u{1}').filter(|it| is_rust_import(it)) {
+            self.mentioned.contains(pointer)
         } else if !is_mangled(name) {
             // Code generation may add a call to anything that the runtime mentions.
             may_be_live || is_mentioned
@@ -89,6 +96,11 @@ impl<'l> Roots<'l> {
         };
         dead.map(stand_in).collect()
     }
+}
+
+/// rustc gives each static of an rlib such a pointer.
+fn is_rust_import(name: &str) -> bool {
+    name.strip_prefix(IMPORTED).is_some_and(is_mangled)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod dynamic;
 mod elf;
+pub(crate) mod pe;
 mod size;
 pub(crate) mod wasm;
 
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 
 pub(crate) use dynamic::{Dynamic, DynamicSymbol};
 
-/// A linked program. Only an ELF file has sections, symbols and references here.
+/// A linked program. Only an ELF file has symbols and references here.
 #[derive(Default)]
 pub(crate) struct Image {
     /// The whole file.
@@ -26,7 +27,8 @@ pub(crate) struct Image {
     /// The sections that only tools read, without debug info and the tables of ELF itself.
     pub(crate) unloaded: Vec<Unloaded>,
     pub(crate) dynamic: Dynamic,
-    /// Of a WebAssembly module, by index.
+    pub(crate) windows: Option<pe::Program>,
+    /// Of a WebAssembly module or a Windows program, by index.
     pub(crate) function_names: BTreeMap<usize, String>,
     /// Where it starts, without Thumb's bit.
     pub(crate) entry: u64,
@@ -96,8 +98,11 @@ pub(crate) struct Reference {
 impl Image {
     pub(crate) fn read(file: Vec<u8>) -> Result<Self> {
         let mut image = Self::default();
+        let damaged = |error| Error::input("the linked program", error);
         if file.starts_with(&object::elf::ELFMAG) {
-            image = elf::read(&file).map_err(|error| Error::input("the linked program", error))?;
+            image = elf::read(&file).map_err(damaged)?;
+        } else if matches!(object::FileKind::parse(&*file), Ok(object::FileKind::Pe64)) {
+            image = pe::read(&file).map_err(damaged)?;
         }
         image.function_names = wasm::function_names(&file)
             .map_err(|error| Error::input("the linked program", error))?;
@@ -107,6 +112,13 @@ impl Image {
     /// The section's bytes; none if it only reserves memory.
     pub(crate) fn contents(&self, section: &Section) -> &[u8] {
         &self.file[section.contents.clone().unwrap_or_default()]
+    }
+
+    /// From an address to the end of its section.
+    pub(crate) fn bytes_from(&self, address: u64) -> &[u8] {
+        let section = self.sections.iter().rfind(|it| it.address <= address);
+        let rest = section.and_then(|it| self.contents(it).get((address - it.address) as usize..));
+        rest.unwrap_or_default()
     }
 
     pub(crate) fn section_of(&self, symbol: &Symbol) -> Option<&Section> {

@@ -25,6 +25,11 @@ impl Image {
         self.loaded_bytes() + gaps.filter(|&gap| gap <= WIDEST_PADDING).sum::<u64>()
     }
 
+    /// The static RAM as a report counts it.
+    pub(crate) fn writable_bytes(&self) -> u64 {
+        self.sections.iter().map(Section::writable_bytes).sum()
+    }
+
     pub(crate) fn ram_bytes(&self) -> u64 {
         let indices = (0..self.sections.len()).filter(|&index| self.is_static_ram(index));
         indices.map(|index| self.sections[index].size).sum()
@@ -39,13 +44,28 @@ impl Image {
                 .any(|it| it.section == Some(index) && it.kind == SymbolKind::Datum)
         };
         match section.contents {
-            _ if [".stack", ".heap"].contains(&&*section.name) => false,
+            _ if section.takes_the_rest() => false,
             Some(_) => section.is_writable || section.address != section.load_address,
             None => section.name.ends_with("bss") || holds_variable(),
         }
     }
 
-    fn loaded(&self) -> impl Iterator<Item = &Section> {
+    pub(crate) fn loaded(&self) -> impl Iterator<Item = &Section> {
         self.sections.iter().filter(|it| it.contents.is_some())
+    }
+}
+
+impl Section {
+    pub(crate) fn writable_bytes(&self) -> u64 {
+        if self.is_writable && !self.takes_the_rest() {
+            self.size
+        } else {
+            0
+        }
+    }
+
+    /// Linker scripts give these whatever RAM is left.
+    fn takes_the_rest(&self) -> bool {
+        [".stack", ".heap"].contains(&&*self.name)
     }
 }

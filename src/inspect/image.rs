@@ -10,6 +10,7 @@ pub(super) struct Image<'a> {
     pub pieces: Vec<Piece<'a>>,
     pub has_symbols: bool,
     pub is_wasm: bool,
+    pub is_windows: bool,
 }
 
 pub(super) struct Piece<'a> {
@@ -34,9 +35,22 @@ impl<'a> Image<'a> {
             image.read_wasm(&file, bytes.len() as u64)?;
             return Ok(image);
         }
+        let linked = crate::image::Image::read(bytes.to_vec())?;
+        if linked.windows.is_some() {
+            for parts in linked.sections.chunk_by(|a, b| a.name == b.name) {
+                let stored = parts
+                    .iter()
+                    .map(|it| linked.contents(it).len() as u64)
+                    .sum();
+                let writable = parts.iter().map(|it| it.writable_bytes()).sum();
+                image.add(&parts[0].name, [stored, writable], Vec::new());
+            }
+            image.is_windows = true;
+            return Ok(image);
+        }
         for section in file.sections() {
             let SectionFlags::Elf { sh_flags, .. } = section.flags() else {
-                return Err("it is neither ELF nor WebAssembly".into());
+                return Err("it is no ELF, WebAssembly or 64-bit Windows program".into());
             };
             if sh_flags.contains(elf::SHF_ALLOC) {
                 let name = section.name()?;
@@ -48,7 +62,6 @@ impl<'a> Image<'a> {
                 image.add(name, [flash_bytes, ram_bytes], extents(&file, &section));
             }
         }
-        let linked = crate::image::Image::read(bytes.to_vec())?;
         let counted: u64 = image.sections.iter().map(|it| it.flash_bytes).sum();
         image.add(
             "<padding>",

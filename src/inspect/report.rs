@@ -123,7 +123,7 @@ pub struct SourceSite {
 }
 
 impl Report {
-    /// Reads an ELF or WebAssembly program. Without the `decisions` of its link, it tells only sizes.
+    /// Reads an ELF, WebAssembly or Windows program. Without the `decisions` of its link, it tells only sizes.
     pub fn of(program: &Path, decisions: Option<&Decisions>) -> Result<Self, Error> {
         let bytes = fs::read(program).map_err(Error::io("read", program))?;
         let image = Image::read(&bytes).map_err(|error| Error::input(program.display(), error))?;
@@ -151,7 +151,10 @@ impl Report {
             protections: BTreeMap::new(),
             notes: Vec::new(),
         };
-        if !image.has_symbols {
+        if image.is_windows {
+            report
+                .note("A Windows program's names are in its PDB, so only its sections are listed.");
+        } else if !image.has_symbols {
             report.note(
                 "The program has no symbols: build it with `strip = \"debuginfo\"` or `false` to see its functions.",
             );

@@ -18,7 +18,7 @@ impl Module {
     /// `None` for a type whose layout differs between targets, such as a vector or `i128`.
     pub(super) fn layout(&self, ty: &str) -> Option<Layout> {
         let scalar = |bytes| {
-            Some(Layout {
+            (bytes == 1 || self.target.aligns_naturally()).then_some(Layout {
                 bytes,
                 align: bytes,
             })

@@ -2,14 +2,16 @@
 
 mod overflow;
 
-use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::{env, fs};
 
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::request::{LinkRequest, LinkerCommand, Scratch, response_file, scripts};
+use crate::request::response_files::Dialect;
+use crate::request::{LinkRequest, LinkerCommand, Scratch, scripts};
+use crate::target::Format;
 
 /// The options that would take from an image what is to be read of it, or refuse the probes.
 const HIDING: [&str; 9] = [
@@ -28,7 +30,7 @@ const HIDING: [&str; 9] = [
 pub(crate) struct Linker<'a> {
     pub(crate) request: &'a LinkRequest,
     pub(crate) scratch: &'a Scratch,
-    pub(crate) is_wasm: bool,
+    pub(crate) format: Format,
 }
 
 /// What a link overlooks, so that a program which does not fit can still be read.
@@ -51,7 +53,9 @@ pub(crate) type Outcome<T> = Result<std::result::Result<T, Failure>>;
 impl Linker<'_> {
     /// Makes the file that `command` names. What the linker prints is shown if it succeeds.
     pub(crate) fn ship(&self, command: &LinkerCommand) -> Outcome<()> {
-        (self.scratch).dump("linker-arguments", || response_file(&command.arguments))?;
+        (self.scratch).dump("linker-arguments", || {
+            Dialect::Posix.text(&command.arguments)
+        })?;
         Ok(self.run(command, Leniency::default())?.map(|it| show(&it)))
     }
 
@@ -65,8 +69,8 @@ impl Linker<'_> {
         Ok(self.run(&command.writing(file)?, how)?.map(drop))
     }
 
-    /// An ELF image with its symbols and relocations, or a WebAssembly module as it would ship, with
-    /// the names of its functions.
+    /// An ELF image with its symbols and relocations, or a WebAssembly module or a Windows program
+    /// as it would ship, with the names of its functions.
     pub(crate) fn read(
         &self,
         folder: &str,
@@ -83,8 +87,16 @@ impl Linker<'_> {
             }
             Image::read(fs::read(&file).map_err(Error::io("read", &file))?).map(Ok)
         };
+        if self.format == Format::Coff {
+            let map = self.scratch.write(&format!("{folder}/{name}.map"), b"")?;
+            let image = read(&self.with(command, &[&format!("/MAP:{map}")]))?;
+            let text = fs::read(&map).map_err(Error::io("read", Path::new(&map)))?;
+            return Ok(image.map(|it| it.with_map(&String::from_utf8_lossy(&text))));
+        }
+        let core_module = self.makes_component().then_some("--skip-wit-component");
+        let command = &self.with(command, core_module.as_slice());
         let unstripped = command.without(&HIDING);
-        if !self.is_wasm {
+        if self.format == Format::Elf {
             return read(&self.with(&unstripped, &["--emit-relocs", "--strip-debug"]));
         }
         match read(command)? {
@@ -97,6 +109,11 @@ impl Linker<'_> {
             }
             outcome => Ok(outcome),
         }
+    }
+
+    /// Whether it wraps the WebAssembly module that [`Linker::read`] gives in a component.
+    pub(crate) fn makes_component(&self) -> bool {
+        self.request.linker.file_stem() == Some("wasm-component-ld".as_ref())
     }
 
     /// As [`Linker::read`], but overlooks what more it must. The failure is the first one.
@@ -117,7 +134,7 @@ impl Linker<'_> {
             overflow: more.or(how.overflow),
             is_forced: true,
         };
-        if lenient == how || self.is_wasm {
+        if lenient == how || self.format != Format::Elf {
             return Ok(Err(failure));
         }
         let image = self.read(folder, command, lenient)?;
@@ -172,26 +189,44 @@ impl Linker<'_> {
     }
 
     fn start(&self, arguments: &[String]) -> Result<Output> {
-        let request = self.request;
+        let (request, program) = (self.request, self.program()?);
         let with = |arguments: &[String]| {
-            Command::new(&request.linker)
+            Command::new(&program)
                 .args(arguments)
                 .current_dir(request.directory())
                 .envs(request.search_path().map(|path| ("PATH", path)))
                 .output()
         };
-        let result = match with(arguments) {
-            Err(error) if error.kind() == ErrorKind::ArgumentListTooLong => {
+        // As in rustc: the linker may be a batch file, whose line is cut without an error.
+        let may_be_cut =
+            cfg!(windows) && arguments.iter().map(String::len).sum::<usize>() > 6 << 10;
+        let result = match (!may_be_cut).then(|| with(arguments)) {
+            Some(Ok(output)) => Ok(output),
+            Some(Err(error)) if error.kind() != ErrorKind::ArgumentListTooLong => Err(error),
+            _ => {
                 // lld wants to learn its flavour before it reads a file.
                 let (flavour, rest) =
                     arguments.split_at(if arguments[0] == "-flavor" { 2 } else { 0 });
-                let file =
-                    (self.scratch).write("linker-arguments", response_file(rest).as_bytes())?;
+                let contents = Dialect::of(arguments, cfg!(windows)).file(rest);
+                let file = self.scratch.write("linker-arguments", &contents)?;
                 with(&[flavour, &[format!("@{file}")]].concat())
             }
-            result => result,
         };
         result.map_err(Error::io("run the linker", &request.linker))
+    }
+
+    /// Windows looks for a bare name beside the running program first, which may have that name.
+    fn program(&self) -> Result<PathBuf> {
+        let request = self.request;
+        if !cfg!(windows) {
+            return Ok(request.linker.clone());
+        }
+        let path = request
+            .search_path()
+            .map(Into::into)
+            .or_else(|| env::var_os("PATH"));
+        which::which_in(&request.linker, path, request.directory())
+            .map_err(|error| Error::io("find the linker", &request.linker)(io::Error::other(error)))
     }
 }
 
@@ -203,7 +238,9 @@ impl Failure {
 
     /// The first thing that the linker complained of.
     pub(crate) fn complaint(&self) -> String {
-        let text = String::from_utf8_lossy(&self.output.stderr);
+        // `link.exe` complains on standard output.
+        let said = [&self.output.stderr[..], &self.output.stdout].concat();
+        let text = String::from_utf8_lossy(&said);
         let line = text.lines().find(|line| line.contains("error"));
         (line.or(text.lines().next())).map_or_else(|| self.output.status.to_string(), str::to_owned)
     }

@@ -71,7 +71,7 @@ pub(super) fn stretched(
 }
 
 fn is_plain(letter: char) -> bool {
-    letter.is_ascii_alphanumeric() || "/._-".contains(letter)
+    letter.is_ascii_alphanumeric() || r"/._-\:~".contains(letter)
 }
 
 /// Adds to each length that follows a comma, as only those of `MEMORY` do.

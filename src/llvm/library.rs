@@ -1,22 +1,22 @@
-//! Finds and loads the LLVM library of the user's toolchain.
+//! Loads an LLVM library that suits the user's toolchain.
 
 use std::ffi::{c_int, c_uint};
-use std::fs::{self, File};
-use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use libloading::Library;
-use object::read::elf::{Dyn, ElfFile64};
-use object::{Endianness, ReadCache, elf};
 use serde::{Deserialize, Serialize};
 
+use super::search::{self, Host};
 use super::{c_string, crash, stubs, target};
 use crate::error::{Error, Result};
 
 const SUPPORTED_MAJORS: RangeInclusive<u32> = 21..=23;
+
+/// The major, the minor and the patch.
+type Version = [u32; 3];
 
 const STANDARD_ARGUMENTS: &[&str] = &[
     // As rustc sets them.
@@ -36,27 +36,28 @@ const STANDARD_ARGUMENTS: &[&str] = &[
 ];
 
 /// The library that this process has bound. It is never unloaded.
-static LOADED: Mutex<Option<(Llvm, Library)>> = Mutex::new(None);
+static LOADED: Mutex<Option<(Llvm, Version, Library)>> = Mutex::new(None);
 
-/// A shared LLVM library that matches a Rust toolchain.
+/// A shared LLVM library that can read a Rust toolchain's bitcode.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Llvm {
     path: PathBuf,
+    /// These two are the version of the toolchain's own LLVM.
     major: u32,
+    #[serde(default)]
+    release: [u32; 2],
 }
 
 impl Llvm {
-    /// Finds the library of the toolchain at `sysroot`, or takes `named` if it is given.
+    /// Takes `named` if it is given, or finds the library of the toolchain at `sysroot`. If that has
+    /// none, finds one of the same or a later version in rustup's other toolchains or on the system.
     /// `version` is the `LLVM version` that `rustc -vV` prints, such as `22.1.2`.
     ///
     /// Only [`Llvm::load`] proves that the library works.
     pub fn locate(sysroot: &Path, version: &str, named: Option<&Path>) -> Result<Self, Error> {
-        let major = version
-            .trim()
-            .split('.')
-            .next()
-            .and_then(|major| major.parse().ok());
-        let Some(major) = major.filter(|major| SUPPORTED_MAJORS.contains(major)) else {
+        let mut numbers = version.trim().split('.').map(|it| it.parse().unwrap_or(0));
+        let [major, release @ ..]: Version = std::array::from_fn(|_| numbers.next().unwrap_or(0));
+        if !SUPPORTED_MAJORS.contains(&major) {
             return Err(Error::LlvmLibrary(format!(
                 "this toolchain has LLVM {version}, but cargo-outline {} works with LLVM {} to {}: \
                  use Rust 1.94 or later, and a cargo-outline as recent as the toolchain",
@@ -64,18 +65,23 @@ impl Llvm {
                 SUPPORTED_MAJORS.start(),
                 SUPPORTED_MAJORS.end(),
             )));
-        };
+        }
+        let ask = |path: &Path| Some(version_of(&open(path).ok()?)?[0]);
         let path = match named {
             Some(path) => check_named(path)?,
-            None => find(&sysroot.join("lib")).ok_or_else(|| {
-                Error::LlvmLibrary(format!(
-                    "the toolchain at `{}` has no shared LLVM library: use a toolchain from rustup, \
-                     or name a libLLVM of version {major} with the `llvm` setting",
+            None => (Host::current().find(sysroot, readers_of(major), ask)).ok_or_else(|| {
+                Error::NoLlvm(format!(
+                    "the toolchain at `{}` has no shared LLVM library, and none of version {major} \
+                     or later is installed. The `llvm` setting names one that lies elsewhere",
                     sysroot.display()
                 ))
             })?,
         };
-        Ok(Self { path, major })
+        Ok(Self {
+            path,
+            major,
+            release,
+        })
     }
 
     /// The library's file, or a bare name if the system's loader finds it.
@@ -87,35 +93,56 @@ impl Llvm {
     pub fn load(&self) -> Result<(), Error> {
         let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
         match &*loaded {
-            Some((other, _)) if other == self => return Ok(()),
-            Some((other, _)) => {
+            Some((other, ..)) if other == self => return Ok(()),
+            Some((other, ..)) => {
                 return Err(self.unusable(format!("`{}` is already loaded", other.path.display())));
             }
             None => {}
         }
-        // SAFETY: loading runs the library's initialisers. It is the compiler's own, or the user named it.
-        let library = unsafe { Library::new(&self.path) }.map_err(|error| {
+        let library = open(&self.path).map_err(|error| {
             let cause = std::error::Error::source(&error).map(ToString::to_string);
             self.unusable(cause.unwrap_or_else(|| error.to_string()))
         })?;
         let found =
-            major_of(&library).ok_or_else(|| self.unusable("it is not LLVM 16 or later"))?;
-        if found != self.major {
+            version_of(&library).ok_or_else(|| self.unusable("it is not LLVM 16 or later"))?;
+        let readers = readers_of(self.major);
+        if !readers.contains(&found[0]) {
             return Err(self.unusable(format!(
-                "it is LLVM {found}, but the toolchain writes bitcode for LLVM {}",
-                self.major
+                "it is LLVM {}, but the toolchain's bitcode needs one from {} to {}",
+                found[0],
+                readers.start(),
+                readers.end(),
             )));
         }
         stubs::bind(&library).map_err(|name| self.unusable(format!("it lacks `{name}`")))?;
-        *loaded = Some((self.clone(), library));
+        target::register_targets(&library);
+        *loaded = Some((self.clone(), found, library));
         crash::install_handlers();
-        target::register_targets();
         parse_arguments(STANDARD_ARGUMENTS)
+    }
+
+    /// What the user should know of the library, once it is loaded.
+    pub fn caveat(&self) -> Option<String> {
+        let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let versions = [
+            loaded.as_ref()?.1,
+            [self.major, self.release[0], self.release[1]],
+        ];
+        let [found, own] = versions.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
+        (versions[0] < versions[1]).then(|| {
+            let path = self.path.display();
+            format!("`{path}` is LLVM {found}, and may lack fixes that the toolchain's {own} has")
+        })
     }
 
     fn unusable(&self, reason: impl std::fmt::Display) -> Error {
         unusable(&self.path, reason)
     }
+}
+
+/// The major versions that read the bitcode of this one, and that this library works with.
+fn readers_of(major: u32) -> RangeInclusive<u32> {
+    major..=*SUPPORTED_MAJORS.end()
 }
 
 /// The major version of the loaded library.
@@ -124,7 +151,7 @@ impl Llvm {
 /// If no library is loaded.
 pub(crate) fn major_version() -> u32 {
     let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
-    loaded.as_ref().expect("`Llvm::load` comes first").0.major
+    loaded.as_ref().expect("`Llvm::load` comes first").1[0]
 }
 
 /// Applies the user's `-C llvm-args`. They hold for the whole process and cannot be taken back.
@@ -167,18 +194,34 @@ fn unusable(path: &Path, reason: impl std::fmt::Display) -> Error {
     ))
 }
 
-fn major_of(library: &Library) -> Option<u32> {
+fn open(path: &Path) -> Result<Library, libloading::Error> {
+    // SAFETY: loading runs the library's initialisers. It is the compiler's own, or the user has
+    // installed or named it.
+    unsafe {
+        // The DLLs that it needs lie beside it.
+        #[cfg(windows)]
+        {
+            use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
+            let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+            Library::load_with_flags(&path, LOAD_WITH_ALTERED_SEARCH_PATH).map(Into::into)
+        }
+        #[cfg(not(windows))]
+        Library::new(path)
+    }
+}
+
+fn version_of(library: &Library) -> Option<Version> {
     type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     // SAFETY: this is the signature of `LLVMGetVersion` in every release that has it.
     unsafe {
         library.get::<GetVersion>("LLVMGetVersion").ok()?(&mut major, &mut minor, &mut patch)
     };
-    Some(major)
+    Some([major, minor, patch])
 }
 
 fn check_named(path: &Path) -> Result<PathBuf> {
-    match is_elf(path) {
+    match search::is_binary(path) {
         Ok(true) => std::path::absolute(path).map_err(|error| unusable(path, error)),
         Ok(false) => Err(unusable(
             path,
@@ -187,53 +230,4 @@ fn check_named(path: &Path) -> Result<PathBuf> {
         )),
         Err(error) => Err(unusable(path, error)),
     }
-}
-
-/// The library that the compiler itself loads, or else any that lies beside the compiler's own.
-fn find(directory: &Path) -> Option<PathBuf> {
-    let libraries = |prefix: &str| -> Vec<PathBuf> {
-        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-            .map(|entry| entry.path())
-            .filter(|path| is_elf(path).unwrap_or(false))
-            .collect();
-        paths.sort();
-        paths
-    };
-    let needed = libraries("librustc_driver")
-        .iter()
-        .find_map(|driver| needed_by(driver));
-    needed.or_else(|| libraries("libLLVM").into_iter().next())
-}
-
-/// Follows the compiler's dependency on LLVM, which distributions keep outside the sysroot.
-fn needed_by(driver: &Path) -> Option<PathBuf> {
-    let origin = driver.parent()?;
-    let data = ReadCache::new(File::open(driver).ok()?);
-    let file = ElfFile64::<Endianness, _>::parse(&data).ok()?;
-    let (endian, sections) = (file.endian(), file.elf_section_table());
-    let (entries, link) = sections.dynamic(endian, &data).ok()??;
-    let strings = sections.strings(endian, &data, link).ok()?;
-    let values = |tag| {
-        let entries = entries.iter().filter(move |entry| entry.tag(endian) == tag);
-        entries.filter_map(|entry| str::from_utf8(entry.string(endian, strings).ok()?).ok())
-    };
-    let name = values(elf::DT_NEEDED).find(|name| name.starts_with("libLLVM"))?;
-    let search = values(elf::DT_RUNPATH)
-        .chain(values(elf::DT_RPATH))
-        .flat_map(|list| list.split(':'));
-    let search =
-        search.map(|entry| PathBuf::from(entry.replace("$ORIGIN", &origin.to_string_lossy())));
-    let found = std::iter::once(origin.to_owned())
-        .chain(search)
-        .map(|directory| directory.join(name))
-        .find(|path| path.is_file());
-    Some(found.unwrap_or_else(|| name.into()))
-}
-
-fn is_elf(path: &Path) -> std::io::Result<bool> {
-    let mut magic = Vec::new();
-    File::open(path)?.take(4).read_to_end(&mut magic)?;
-    Ok(magic == elf::ELFMAG)
 }

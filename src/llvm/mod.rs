@@ -28,12 +28,15 @@ mod module;
 mod parameters;
 mod pointers;
 mod results;
+mod search;
 mod stubs;
 mod target;
 mod target_options;
 #[cfg(test)]
 mod tests;
 mod tuning;
+#[cfg(target_env = "msvc")]
+mod uncalled;
 mod value;
 mod wasm_exceptions;
 

@@ -7,11 +7,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libloading::Library;
 
-#[cfg(not(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-)))]
-compile_error!("cargo-outline runs on x86_64 and aarch64 Linux");
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+compile_error!("cargo-outline runs on x86-64 and AArch64");
 
 /// Points every stub at its function in `library`. The error is a name that the library lacks.
 pub(super) fn bind(library: &Library) -> Result<(), &'static str> {
@@ -53,7 +50,14 @@ macro_rules! stubs {
                 unsafe extern "C" fn $name() {
                     #[cfg(target_arch = "x86_64")]
                     std::arch::naked_asm!("jmp qword ptr [rip + {slot}]", slot = sym SLOT);
-                    #[cfg(target_arch = "aarch64")]
+                    #[cfg(all(target_arch = "aarch64", target_vendor = "apple"))]
+                    std::arch::naked_asm!(
+                        "adrp x16, {slot}@PAGE",
+                        "ldr x16, [x16, {slot}@PAGEOFF]",
+                        "br x16",
+                        slot = sym SLOT,
+                    );
+                    #[cfg(all(target_arch = "aarch64", not(target_vendor = "apple")))]
                     std::arch::naked_asm!(
                         "adrp x16, {slot}",
                         "ldr x16, [x16, :lo12:{slot}]",
@@ -153,21 +157,8 @@ stubs! { REQUIRED:
     LLVMCreateTargetDataLayout LLVMSetModuleDataLayout LLVMSetTarget
 }
 
-// A library may be built without some targets, and LLVM 22 replaced the IR parser's entry point.
+// LLVM 22 replaced the IR parser's entry point, and a library may hide what is not in the C API.
 stubs! { OPTIONAL:
     LLVMParseIRInContext LLVMParseIRInContext2
     _ZN4llvm24CodeGenTargetMachineImpl11initAsmInfoEv
-
-    LLVMInitializeX86Target LLVMInitializeX86TargetInfo LLVMInitializeX86TargetMC
-    LLVMInitializeX86AsmPrinter LLVMInitializeX86AsmParser LLVMInitializeX86Disassembler
-    LLVMInitializeARMTarget LLVMInitializeARMTargetInfo LLVMInitializeARMTargetMC
-    LLVMInitializeARMAsmPrinter LLVMInitializeARMAsmParser LLVMInitializeARMDisassembler
-    LLVMInitializeAArch64Target LLVMInitializeAArch64TargetInfo LLVMInitializeAArch64TargetMC
-    LLVMInitializeAArch64AsmPrinter LLVMInitializeAArch64AsmParser
-    LLVMInitializeAArch64Disassembler
-    LLVMInitializeRISCVTarget LLVMInitializeRISCVTargetInfo LLVMInitializeRISCVTargetMC
-    LLVMInitializeRISCVAsmPrinter LLVMInitializeRISCVAsmParser LLVMInitializeRISCVDisassembler
-    LLVMInitializeWebAssemblyTarget LLVMInitializeWebAssemblyTargetInfo
-    LLVMInitializeWebAssemblyTargetMC LLVMInitializeWebAssemblyAsmPrinter
-    LLVMInitializeWebAssemblyAsmParser LLVMInitializeWebAssemblyDisassembler
 }

@@ -3,12 +3,11 @@
 use inkwell::llvm_sys::target_machine::*;
 use inkwell::passes::PassBuilderOptions;
 pub(crate) use inkwell::targets::CodeModel;
-use inkwell::targets::{
-    InitializationConfig, Target as BackEnd, TargetData, TargetMachine, TargetTriple,
-};
+use inkwell::targets::{Target as BackEnd, TargetData, TargetMachine, TargetTriple};
+use libloading::Library;
 
 use super::target_options::{self, Switch};
-use super::{Context, c_string, crash, library, stubs};
+use super::{Context, c_string, crash, library};
 use crate::error::{Error, Result};
 use crate::target::Target;
 
@@ -19,7 +18,7 @@ pub(crate) struct TargetSettings {
     pub(crate) target: Target,
     pub(crate) cpu: String,
     pub(crate) features: String,
-    /// RISC-V's ABI name, or empty.
+    /// The ABI's name, where the processor has several, or else empty.
     pub(crate) abi: String,
     pub(crate) opt_level: OptLevel,
     pub(crate) relocation: RelocMode,
@@ -142,6 +141,12 @@ impl TargetSettings {
         })
     }
 
+    /// Whether the library was built with a code generator for the target.
+    pub(crate) fn has_back_end(&self) -> bool {
+        let name = self.target.to_string();
+        c_string(&name).is_ok() && BackEnd::from_triple(&TargetTriple::create(&name)).is_ok()
+    }
+
     pub(super) fn has_wasm_exceptions(&self) -> bool {
         self.target.is_wasm() && self.features.contains("+exception-handling")
     }
@@ -238,19 +243,24 @@ impl Machine {
 }
 
 /// Registers each back end that the library has.
-pub(super) fn register_targets() {
-    let config = InitializationConfig {
-        disassembler: false,
-        ..InitializationConfig::default()
-    };
-    let register = |name: &str, initialise: fn(&InitializationConfig)| {
-        if stubs::has(&format!("LLVMInitialize{name}Target")) {
-            initialise(&config);
+pub(super) fn register_targets(library: &Library) {
+    const BACK_ENDS: &str = "AArch64 ARC ARM AVR CSKY Hexagon Lanai LoongArch M68k Mips MSP430 \
+        PowerPC RISCV Sparc SystemZ VE WebAssembly X86 XCore Xtensa";
+    for back_end in BACK_ENDS.split(' ') {
+        for part in [
+            "TargetInfo",
+            "Target",
+            "TargetMC",
+            "AsmPrinter",
+            "AsmParser",
+        ] {
+            // SAFETY: each function with such a name takes and returns nothing.
+            unsafe {
+                let name = format!("LLVMInitialize{back_end}{part}");
+                (library.get::<unsafe extern "C" fn()>(name.as_str()))
+                    .inspect(|it| it())
+                    .ok()
+            };
         }
-    };
-    register("X86", BackEnd::initialize_x86);
-    register("ARM", BackEnd::initialize_arm);
-    register("AArch64", BackEnd::initialize_aarch64);
-    register("RISCV", BackEnd::initialize_riscv);
-    register("WebAssembly", BackEnd::initialize_webassembly);
+    }
 }

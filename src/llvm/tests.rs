@@ -259,7 +259,7 @@ fn a_crash_ends_the_process_with_its_cause() {
         .unwrap();
     let message = String::from_utf8_lossy(&child.stderr);
     assert!(
-        message.contains("LLVM crashed (SIG") && message.contains("as it tried to optimise"),
+        message.contains("LLVM crashed (") && message.contains("as it tried to optimise"),
         "{message}"
     );
     assert_eq!(child.status.code(), Some(1));

@@ -53,6 +53,10 @@ pub fn reads_entry(function: Global<'_>) -> bool {
 
 /// With `is_reversed`, an instruction's destination is its last operand.
 fn reads_other_register(arch: Arch, text: &str, constraints: &str, is_reversed: bool) -> bool {
+    // Any word of an unknown processor's assembly may be a register.
+    if arch == Arch::Other {
+        return statements(text).any(|(_, operands)| !operands.is_empty());
+    }
     let constraints: Vec<_> = constraints.split(',').collect();
     let inputs = constraints.iter().filter(|it| !it.starts_with(['=', '~']));
     // A number stands for the register of that output.
@@ -105,12 +109,12 @@ fn register(arch: Arch, name: &str) -> Option<u64> {
         number.filter(|&number| number < count)
     };
     let number = match (arch, name.as_str()) {
-        (Arch::Thumb1 | Arch::Thumb2, "ip") => 12,
-        (Arch::Thumb1 | Arch::Thumb2, "sp" | "msp") => 13,
-        (Arch::Thumb1 | Arch::Thumb2, "lr") => 14,
-        (Arch::Thumb1 | Arch::Thumb2, _) => numbered(&['r'], 15)?,
-        (Arch::RiscV32, "fp") => 8,
-        (Arch::RiscV32, _) => numbered(&['x'], 32)
+        (Arch::Thumb1 | Arch::Thumb2 | Arch::Arm, "ip") => 12,
+        (Arch::Thumb1 | Arch::Thumb2 | Arch::Arm, "sp" | "msp") => 13,
+        (Arch::Thumb1 | Arch::Thumb2 | Arch::Arm, "lr") => 14,
+        (Arch::Thumb1 | Arch::Thumb2 | Arch::Arm, _) => numbered(&['r'], 15)?,
+        (Arch::RiscV32 | Arch::RiscV64, "fp") => 8,
+        (Arch::RiscV32 | Arch::RiscV64, _) => numbered(&['x'], 32)
             .or_else(|| RISC_V.split(' ').position(|it| it == name))
             .filter(|number| ![0, 3, 4].contains(number))?,
         (Arch::AArch64, "fp") => 29,
@@ -126,7 +130,7 @@ fn register(arch: Arch, name: &str) -> Option<u64> {
             let stems = ["di", "si", "dx", "cx", "8", "9", "sp", "bp"];
             stems.iter().position(|it| *it == stem && !is_number)?
         }
-        (Arch::Wasm32, _) => return None,
+        (Arch::Wasm | Arch::Other, _) => return None,
     };
     Some(1 << number)
 }

@@ -2,14 +2,15 @@
 
 use gimli::{EndianSlice, LittleEndian, leb128};
 use object::{
-    BinaryFormat, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SectionIndex,
-    SectionKind,
+    BinaryFormat, Endian, Object, ObjectComdat, ObjectSection, ObjectSymbol, Relocation,
+    RelocationTarget, SectionIndex, SectionKind,
 };
 use rustc_hash::FxHashMap;
 
 use super::size;
 use crate::error::{Error, Result};
 use crate::target::Target;
+use crate::unwind;
 
 /// A frame description's entry in `.eh_frame_hdr`.
 const SEARCH_ENTRY: u64 = 8;
@@ -45,6 +46,9 @@ fn read(
 ) -> Result<Vec<Cost>, Box<dyn std::error::Error>> {
     let file = object::File::parse(object)?;
     let numbers: FxHashMap<&str, usize> = symbols.iter().map(String::as_str).zip(0..).collect();
+    if file.format() == BinaryFormat::Coff {
+        return Ok(read_coff(&file, &numbers, target)?);
+    }
     // A section's name ends with its function's.
     let owner = |name: &str| {
         let mut endings = std::iter::successors(Some(name), |rest| Some(rest.split_once('.')?.1));
@@ -72,7 +76,8 @@ fn read(
                 if let (Some(number), Some(length)) =
                     (owner(code).filter(|_| code.starts_with(".text")), length)
                 {
-                    costs[number].bytes += u64::from(u32::from_le_bytes(length)) + 4 + SEARCH_ENTRY;
+                    costs[number].bytes +=
+                        u64::from(file.endianness().read_u32(length)) + 4 + SEARCH_ENTRY;
                 }
             }
         } else if name == ".stack_sizes" {
@@ -115,6 +120,38 @@ fn read(
     Ok(costs)
 }
 
+/// A function's sections are those of its group, which has its name.
+fn read_coff(
+    file: &object::File<'_>,
+    numbers: &FxHashMap<&str, usize>,
+    target: Target,
+) -> object::Result<Vec<Cost>> {
+    let mut costs = vec![Cost::default(); numbers.len()];
+    for group in file.comdats() {
+        let Some(&number) = numbers.get(group.name()?) else {
+            continue;
+        };
+        let (mut entries, mut descriptions) = (&[][..], &[][..]);
+        for index in group.sections() {
+            let section = file.section_by_index(index)?;
+            match section.name()? {
+                ".pdata" => entries = section.data()?,
+                ".xdata" => descriptions = section.data()?,
+                _ => {}
+            }
+            if size::is_linked(&section) {
+                costs[number].bytes += section.size() + section.align().saturating_sub(2) / 2;
+            }
+        }
+        // The function's own entry comes before those of its funclets.
+        let own = unwind::entries(entries).next();
+        let description = own.and_then(|it| descriptions.get(it.description as usize..));
+        costs[number].frame =
+            description.map_or(0, unwind::frame_bytes) + target.costs().return_address;
+    }
+    Ok(costs)
+}
+
 #[cfg(test)]
 mod tests {
     use crate::llvm::TargetSettings;
@@ -124,12 +161,13 @@ mod tests {
     fn a_trial_tells_its_bytes_and_its_frame() {
         let ir = "declare void @use(ptr)
             define void @outline.trial0() nounwind { ret void }
-            define void @outline.trial1() nounwind { %a = alloca [1000 x i8]
+            define void @outline.trial1() nounwind uwtable { %a = alloca [1000 x i8]
               call void @use(ptr %a) call void @use(ptr %a) ret void }";
         for name in [
             "thumbv6m-none-eabi",
             "riscv32imac-unknown-none-elf",
             "x86_64-unknown-linux-gnu",
+            "x86_64-pc-windows-msvc",
         ] {
             let settings = TargetSettings::for_tests(name);
             let (costs, _) =
@@ -143,7 +181,7 @@ mod tests {
                 settings.target.costs().return_address,
                 "{name}"
             );
-            assert!((1000..1040).contains(&costs[1].frame), "{name}: {costs:?}");
+            assert!((1000..1072).contains(&costs[1].frame), "{name}: {costs:?}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use object::{
     Architecture, BinaryFormat, Object, ObjectSection, RelocationFlags, Section, SectionFlags,
-    SectionKind, elf,
+    SectionKind, elf, pe,
 };
 
 use crate::error::{Error, Result};
@@ -31,7 +31,15 @@ pub(crate) fn linked_bytes(object: &[u8]) -> Result<u64> {
 }
 
 fn is_allocated(section: &Section<'_, '_>) -> bool {
-    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC))
+    match section.flags() {
+        SectionFlags::Elf { sh_flags, .. } => sh_flags.contains(elf::SHF_ALLOC),
+        SectionFlags::Coff { characteristics } => {
+            [pe::IMAGE_SCN_MEM_DISCARDABLE, pe::IMAGE_SCN_LNK_REMOVE]
+                .iter()
+                .all(|&flag| !characteristics.contains(flag))
+        }
+        _ => false,
+    }
 }
 
 /// Firmware's linker scripts discard `.ARM.exidx`, and linkers merge equal entries.
@@ -47,7 +55,10 @@ pub(crate) fn relaxed_size(file: &object::File<'_>, section: &Section<'_, '_>) -
     const CALL: RelocationFlags = RelocationFlags::Elf {
         r_type: elf::R_RISCV_CALL_PLT,
     };
-    let is_riscv = file.architecture() == Architecture::Riscv32;
+    let is_riscv = matches!(
+        file.architecture(),
+        Architecture::Riscv32 | Architecture::Riscv64
+    );
     let calls = section
         .relocations()
         .filter(|(_, it)| is_riscv && it.flags() == CALL);

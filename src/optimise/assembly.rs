@@ -19,7 +19,7 @@ pub const ENTRY_REGISTERS: Pass = Pass {
 
 pub const DIRECT_CALLS: Pass = Pass {
     name: "direct-calls",
-    applies: |link| link.target().is_thumb(),
+    applies: |link| link.target().is_arm(),
     switch: Switch::None,
     run: |program| {
         keep_calls_direct(program.module);

@@ -4,10 +4,11 @@
 use super::{Pass, Program, Switch};
 use crate::error::Result;
 use crate::llvm::Global;
+use crate::target::Format;
 
 pub const PASS: Pass = Pass {
     name: "describe-frames",
-    applies: |link| !link.target().is_wasm(),
+    applies: |link| link.target().format() == Format::Elf,
     switch: Switch::None,
     run: describe,
 };
@@ -17,10 +18,10 @@ const UNIT: &str = r#"!llvm.dbg.cu = !{!1000}
     !1001 = !DIFile(filename: "outline", directory: "")"#;
 
 fn describe(Program { module, link, .. }: &mut Program<'_, '_>) -> Result<()> {
-    // But for Thumb, one function with an unwind table would have all frames described in flash.
+    // But for Arm, one function with an unwind table would have all frames described in flash.
     let has_table =
         |function: Global<'_>| function.is_definition() && function.has_attribute("uwtable");
-    if !link.target().is_thumb() && module.functions().any(has_table) {
+    if !link.target().is_arm() && module.functions().any(has_table) {
         return Ok(());
     }
     let ir = format!("{}\n{UNIT}", link.profile.empty_module);

@@ -12,7 +12,7 @@ use crate::target::Arch;
 
 pub const ADD: Pass = Pass {
     name: "frame-pointers",
-    applies: |link| link.target().arch == Arch::X86_64,
+    applies: |link| link.target().arch == Arch::X86_64 && link.target().is_tuned(),
     switch: Switch::Name,
     run: |program| {
         add_frame_pointers(program.module, &program.link.reference);

@@ -2,13 +2,13 @@
 
 use super::{Pass, Switch};
 use crate::llvm::Module;
-use crate::target::Arch;
 
 pub const PASS: Pass = Pass {
     name: "frame-tables",
     applies: |link| {
         // The link that takes a library may have an unwinder.
-        link.target().arch == Arch::RiscV32
+        link.target().is_riscv()
+            && link.target().is_firmware()
             && !link.profile.unwind_tables
             && link.reference.is_known()
             && !link.reference.marks_unwind_tables()

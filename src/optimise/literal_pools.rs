@@ -9,7 +9,7 @@ use crate::llvm::{Global, Linkage, Module, Operation, Value};
 
 pub const PASS: Pass = Pass {
     name: "literal-pools",
-    applies: |link| link.target().is_thumb(),
+    applies: |link| link.target().is_arm(),
     switch: Switch::None,
     run: |program| {
         restrict(

@@ -24,6 +24,7 @@ mod llvm_pipelines;
 mod order_statics;
 mod panic_locations;
 mod pass;
+mod public_names;
 mod routines;
 mod save_restore;
 mod separate;
@@ -89,4 +90,5 @@ const BEFORE_GENERATING: &[Pass] = &[
     variants::PASS,
     literal_pools::PASS,
     describe_frames::PASS,
+    public_names::PASS,
 ];

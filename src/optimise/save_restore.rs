@@ -10,7 +10,11 @@ use crate::target::Arch;
 
 pub const PASS: Pass = Pass {
     name: "save-restore",
-    applies: |link| link.target().arch == Arch::RiscV32 && link.opt_level().is_for_size(),
+    applies: |link| {
+        link.target().arch == Arch::RiscV32
+            && link.target().is_tuned()
+            && link.opt_level().is_for_size()
+    },
     switch: Switch::Name,
     run: |program| {
         let profile = &program.link.profile;

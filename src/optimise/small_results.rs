@@ -12,7 +12,9 @@ pub const PASS: Pass = Pass {
     name: "small-results",
     applies: |link| {
         let level = link.opt_level();
-        (level.is_for_size() || level.is_for_speed()) && !link.target().is_wasm()
+        (level.is_for_size() || level.is_for_speed())
+            && !link.target().is_wasm()
+            && link.target().has_usual_data()
     },
     switch: Switch::Name,
     run: |program| {

@@ -7,7 +7,10 @@ use crate::llvm::{Content, Global, Value};
 
 pub const PASS: Pass = Pass {
     name: "sparse-constants",
-    applies: |link| link.opt_level().is_for_size() || link.opt_level().is_for_speed(),
+    applies: |link| {
+        (link.opt_level().is_for_size() || link.opt_level().is_for_speed())
+            && link.target().has_usual_data()
+    },
     switch: Switch::Name,
     run: |program| {
         let (module, link) = (&*program.module, program.link);

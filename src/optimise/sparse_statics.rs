@@ -8,7 +8,9 @@ use crate::image::{Image, Symbol};
 
 pub const PASS: Pass = Pass {
     name: "sparse-statics",
-    applies: |link| link.target().is_thumb() && link.opt_level().is_for_size(),
+    applies: |link| {
+        link.target().is_thumb() && link.target().is_firmware() && link.opt_level().is_for_size()
+    },
     switch: Switch::Name,
     run: |program| {
         let (link, module) = (program.link, &*program.module);

@@ -46,7 +46,7 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
         // A hosted program has many, and to force one into shape makes the next one grow.
         let holds_now = !old.holds_recursions
             && link.profile.has_fat_lto
-            && link.target().pointer_bits() == 64
+            && link.target().is_hosted()
             && differences.iter().any(|it| it.kind == Kind::Recursion);
         new.holds_recursions |= holds_now;
         let (chains, mut rest): (Vec<_>, Vec<_>) =

@@ -6,7 +6,7 @@ mod mend;
 mod program;
 mod ship;
 mod stock_calls;
-#[cfg(test)]
+#[cfg(all(test, target_os = "linux"))]
 mod tests;
 
 use std::cell::RefCell;
@@ -16,8 +16,8 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::linker::Linker;
 use crate::records::{Event, StockShipped, Summary};
-use crate::request::{Bitcode, Link, LinkRequest, LinkerCommand, Purpose, Reporter, Scratch};
-use crate::target::Target;
+use crate::request::{Bitcode, Link, LinkRequest, LinkerCommand, Reporter, Scratch};
+use crate::target::{Format, Target};
 
 /// Links one program, and holds it against the stock build. The real linker prints to this
 /// process's standard output and error.
@@ -44,7 +44,7 @@ pub fn link(request: &LinkRequest, listener: &dyn Fn(Event)) -> Result<Summary, 
         linker: Linker {
             request,
             scratch: &scratch,
-            is_wasm: Target::find(&request.target).is_some_and(Target::is_wasm),
+            format: Target::find(&request.target).map_or(Format::Elf, Target::format),
         },
         reporter: &reporter,
         warnings: &warnings,
@@ -69,9 +69,6 @@ impl Job<'_> {
             request, scratch, ..
         } = self.linker;
         let arguments = match &request.bitcode {
-            _ if request.purpose == Purpose::MeasureStock => {
-                return self.ship_stock(&stock, StockShipped::Smallest);
-            }
             Bitcode::InInputs => &request.linker_args,
             Bitcode::Elsewhere(arguments) => arguments,
             Bitcode::Unavailable(why) => {

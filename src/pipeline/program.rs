@@ -84,7 +84,11 @@ impl Job<'_> {
         self.refuse_losses()?;
         let summary = Summary {
             stock: Some(Stock {
-                loaded_bytes: reference.flash_bytes(),
+                loaded_bytes: match self.linker.makes_component() {
+                    true => self.component_bytes(&stock.command)?,
+                    false => reference.flash_bytes(),
+                },
+                ram_bytes: reference.writable_bytes(),
                 overflow_bytes: stock.leniency.overflow,
                 shipped: None,
             }),

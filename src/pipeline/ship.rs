@@ -1,13 +1,13 @@
 //! Writes the artifact: ours, or the stock build's.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Job, oversized};
 use crate::codegen;
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::linker::{Leniency, Outcome};
+use crate::linker::{Failure, Leniency, Outcome};
 use crate::records::{Stock, StockShipped, Summary};
 use crate::request::{LinkerCommand, Purpose};
 
@@ -107,20 +107,36 @@ impl Job<'_> {
         }
     }
 
+    /// The size of the WebAssembly component that `command` makes.
+    pub(super) fn component_bytes(self, command: &LinkerCommand) -> Result<u64> {
+        let name = command.output()?;
+        let name = name.file_name().unwrap_or_default().display();
+        let file = PathBuf::from(
+            self.linker
+                .scratch
+                .write(&format!("component/{name}"), b"")?,
+        );
+        let linked = self.linker.link_to(&file, command, Leniency::default())?;
+        linked.map_err(Failure::into_error)?;
+        Ok(read(&file)?.flash_bytes())
+    }
+
     fn finished(self, mut summary: Summary, source_map: Option<&[u8]>) -> Result<Summary> {
-        if let Some(map) = source_map {
-            codegen::add_source_map(&summary.artifact, map)?;
+        let stock = summary.stock.as_mut().filter(|it| it.shipped.is_some());
+        if stock.is_none() {
+            let record = self.linker.request.options.record();
+            codegen::add_sections(&summary.artifact, &record, source_map)?;
         }
-        summary.loaded_bytes = flash_bytes(&summary.artifact)?;
-        if let Some(stock) = summary.stock.as_mut().filter(|it| it.shipped.is_some()) {
-            (stock.loaded_bytes, stock.overflow_bytes) =
-                (summary.loaded_bytes, summary.overflow_bytes);
+        let image = read(&summary.artifact)?;
+        (summary.loaded_bytes, summary.ram_bytes) = (image.flash_bytes(), image.writable_bytes());
+        if let Some(stock) = stock {
+            (stock.loaded_bytes, stock.ram_bytes) = (summary.loaded_bytes, summary.ram_bytes);
+            stock.overflow_bytes = summary.overflow_bytes;
         }
         Ok(summary)
     }
 }
 
-fn flash_bytes(artifact: &Path) -> Result<u64> {
-    let file = fs::read(artifact).map_err(Error::io("read", artifact))?;
-    Ok(Image::read(file)?.flash_bytes())
+fn read(program: &Path) -> Result<Image> {
+    Image::read(fs::read(program).map_err(Error::io("read", program))?)
 }

@@ -144,7 +144,7 @@ fn is_left_to_llvm(
 /// never on a hosted target, whose programs have many such functions.
 fn is_inlined_unforced(protection: &Protection, link: &Link<'_>) -> bool {
     let has_differed = matches!(protection.cause, Cause::Differed(_));
-    link.profile.has_fat_lto && (!has_differed || link.target().pointer_bits() == 64)
+    link.profile.has_fat_lto && (!has_differed || link.target().is_hosted())
 }
 
 fn mark(

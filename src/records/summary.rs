@@ -16,6 +16,9 @@ pub struct Summary {
     /// The bytes of the artifact that are loaded or flashed: code, constants and initial data.
     /// For a static library, those of its Rust code.
     pub loaded_bytes: u64,
+    /// The static RAM, as a [`Report`](crate::Report) counts it.
+    #[serde(default)]
+    pub ram_bytes: u64,
     /// In a link that is only to be [measured](crate::Purpose), the bytes by which it overflows.
     #[serde(default)]
     pub overflow_bytes: Option<u64>,
@@ -44,6 +47,9 @@ pub struct Summary {
 pub struct Stock {
     /// Counted as [`Summary::loaded_bytes`] is.
     pub loaded_bytes: u64,
+    /// Counted as [`Summary::ram_bytes`] is.
+    #[serde(default)]
+    pub ram_bytes: u64,
     /// The bytes by which it overflows a memory region.
     pub overflow_bytes: Option<u64>,
     /// Why the artifact is the stock image, if it is.

@@ -24,8 +24,8 @@ pub(crate) struct Reference {
     pub(crate) builtins: FxHashSet<String>,
     /// The defined symbols, by their names without suffixes.
     by_name: FxHashMap<String, Vec<usize>>,
-    /// A WebAssembly module names its functions, and nothing else.
-    wasm_functions: FxHashSet<String>,
+    /// Of a WebAssembly module or a Windows program, only the functions are known.
+    named_functions: FxHashSet<String>,
     is_referred_to: Vec<bool>,
     /// The sizes of the functions and data that start at each address.
     sizes_at: FxHashMap<u64, Vec<u64>>,
@@ -38,7 +38,7 @@ impl Reference {
         let mut reference = Self {
             is_referred_to: vec![false; image.symbols.len()],
             places,
-            wasm_functions: (image
+            named_functions: (image
                 .function_names
                 .values()
                 .map(|it| without_suffixes(it).to_owned()))
@@ -80,10 +80,10 @@ impl Reference {
         self.by_name.contains_key(without_suffixes(name))
     }
 
-    /// As [`Reference::has`], for WebAssembly too. `None` if the linker has not told.
+    /// As [`Reference::has`], for those too. `None` if the linker has not told.
     pub(crate) fn has_function(&self, name: &str) -> Option<bool> {
-        (self.is_known() || !self.wasm_functions.is_empty())
-            .then(|| self.has(name) || self.wasm_functions.contains(without_suffixes(name)))
+        (self.is_known() || !self.named_functions.is_empty())
+            .then(|| self.has(name) || self.named_functions.contains(without_suffixes(name)))
     }
 
     /// Whether something outside the program may use it, or the linker kept it though nothing

@@ -1,8 +1,8 @@
-//! The linker's command line, in the GNU syntax of `ld` or of a C compiler that drives it.
+//! The linker's command line, in the syntax of `ld`, of a C compiler that drives it, or of `link.exe`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::response_files::expand;
 use crate::error::{Error, Result};
 
 /// The arguments for the real linker.
@@ -55,7 +55,7 @@ impl LinkerCommand {
 
     /// With only those of the plugin's options that are in `kept`. Bitcode from C may need them.
     pub(crate) fn keeping_plugin_options(arguments: &[String], kept: &[&str]) -> Result<Self> {
-        let expanded = expand(arguments, 0)?.into_iter();
+        let expanded = expand(arguments)?.into_iter();
         Ok(Self {
             arguments: expanded
                 .filter_map(|it| without_plugin_options(it, kept))
@@ -66,27 +66,48 @@ impl LinkerCommand {
     /// With the plugin's options too, as the stock build runs it.
     pub(crate) fn whole(arguments: &[String]) -> Result<Self> {
         Ok(Self {
-            arguments: expand(arguments, 0)?,
+            arguments: expand(arguments)?,
         })
     }
 
-    /// The position of the output file's name.
-    pub(super) fn output_index(&self) -> Result<usize> {
-        let position = self.arguments.windows(2).rposition(|pair| pair[0] == "-o");
-        position
-            .map(|index| index + 1)
-            .ok_or_else(|| Error::Unsupported("the linker's arguments have no `-o`".to_owned()))
+    /// Whether it is in the syntax of `link.exe` and `lld-link`.
+    pub(crate) fn is_msvc(&self) -> bool {
+        self.arguments.iter().any(|it| it.starts_with("/OUT:"))
+    }
+
+    /// The output file's name, after the position of the argument that ends with it.
+    fn named_output(&self) -> Result<(usize, &str)> {
+        let mut arguments = self.arguments.iter().enumerate().rev();
+        let found = match self.is_msvc() {
+            true => arguments.find_map(|(index, it)| Some((index, msvc_value(it, "out")?))),
+            false => (arguments.find(|&(index, _)| index > 0 && self.arguments[index - 1] == "-o"))
+                .map(|(index, it)| (index, it.as_str())),
+        };
+        found.ok_or_else(|| Error::Unsupported("the linker's arguments have no `-o`".to_owned()))
     }
 
     pub(crate) fn output(&self) -> Result<PathBuf> {
-        Ok(PathBuf::from(&self.arguments[self.output_index()?]))
+        Ok(self.named_output()?.1.into())
     }
 
-    /// The same link, to another file.
+    /// The same link, to another file. A DLL's import library goes with it.
     pub(crate) fn writing(&self, output: &Path) -> Result<Self> {
-        let mut command = self.clone();
-        command.arguments[self.output_index()?] = output.to_string_lossy().into_owned();
+        let ((index, old), mut command) = (self.named_output()?, self.clone());
+        let (named, new) = (&mut command.arguments[index], output.to_string_lossy());
+        named.replace_range(named.len() - old.len().., &new);
+        let library = format!("/IMPLIB:{old}.lib");
+        for argument in command.arguments.iter_mut().filter(|it| **it == library) {
+            *argument = format!("/IMPLIB:{new}.lib");
+        }
         Ok(command)
+    }
+
+    /// The input files that `link.exe` takes as the values of options.
+    pub(super) fn files_of_msvc_options(&self) -> impl Iterator<Item = &str> {
+        let options = ["def", "natvis", "wholearchive"];
+        let values = (self.arguments.iter())
+            .filter_map(move |it| options.iter().find_map(|option| msvc_value(it, option)));
+        values.filter(|it| Path::new(it).is_file())
     }
 
     /// The same link without these options of the linker. One that ends in `=` takes a value, which
@@ -182,72 +203,10 @@ fn without_plugin_options(argument: String, kept: &[&str]) -> Option<String> {
     }
 }
 
-fn expand(arguments: &[String], depth: usize) -> Result<Vec<String>> {
-    const DEEPEST: usize = 16;
-    let mut expanded = Vec::new();
-    for argument in arguments {
-        // As for the linkers, `@name` is an ordinary argument if no file has that name.
-        match argument
-            .strip_prefix('@')
-            .map(Path::new)
-            .filter(|path| path.is_file())
-        {
-            Some(path) if depth == DEEPEST => {
-                return Err(Error::input(
-                    path.display(),
-                    "the response file includes itself",
-                ));
-            }
-            Some(path) => {
-                let text = fs::read_to_string(path).map_err(Error::io("read", path))?;
-                expanded.extend(expand(
-                    &split(text.trim_start_matches('\u{feff}')),
-                    depth + 1,
-                )?);
-            }
-            None => expanded.push(argument.clone()),
-        }
-    }
-    Ok(expanded)
-}
-
-/// Splits a response file: white space separates, quotes group, and a backslash escapes.
-fn split(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    let (mut word, mut quote) = (None::<String>, None);
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' => word.get_or_insert_default().extend(characters.next()),
-            _ if quote == Some(character) => quote = None,
-            '"' | '\'' if quote.is_none() => {
-                quote = Some(character);
-                word.get_or_insert_default();
-            }
-            _ if quote.is_none() && character.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    words.extend(word);
-    words
-}
-
-/// The text of a response file that holds these arguments.
-pub(crate) fn response_file(arguments: &[String]) -> String {
-    let mut text = String::new();
-    for argument in arguments {
-        if argument.is_empty() {
-            text.push_str("\"\"");
-        }
-        for character in argument.chars() {
-            if character.is_ascii_whitespace() || matches!(character, '\\' | '"' | '\'') {
-                text.push('\\');
-            }
-            text.push(character);
-        }
-        text.push('\n');
-    }
-    text
+/// The value of an option such as `/OUT:`, which may also start with a dash, in any case.
+fn msvc_value<'a>(argument: &'a str, option: &str) -> Option<&'a str> {
+    let (name, value) = argument.strip_prefix(['/', '-'])?.split_once(':')?;
+    name.eq_ignore_ascii_case(option).then_some(value)
 }
 
 #[cfg(test)]
@@ -291,17 +250,21 @@ mod tests {
     }
 
     #[test]
-    fn response_files_keep_every_character() {
-        let arguments = ["a b", "c\\d", "it's", "\"q\"", "", "é\n"].map(str::to_owned);
-        assert_eq!(split(&response_file(&arguments)), arguments);
-        assert_eq!(split("'a b'\r\n-L\"c d\"\r\n"), ["a b", "-Lc d"]);
+    fn a_dll_s_import_library_follows_it() {
+        let command = parse(&["/IMPLIB:a.dll.lib", "/OUT:a.dll", "/DLL"]);
+        let moved = command.writing(Path::new("C:/b.dll")).unwrap();
+        assert_eq!(
+            moved.arguments,
+            ["/IMPLIB:C:/b.dll.lib", "/OUT:C:/b.dll", "/DLL"]
+        );
+        assert_eq!(moved.output().unwrap(), Path::new("C:/b.dll"));
     }
 
     #[test]
     fn a_response_file_that_includes_itself_is_an_error() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let argument = format!("@{}", file.path().display());
-        fs::write(file.path(), &argument).unwrap();
+        std::fs::write(file.path(), &argument).unwrap();
         assert!(
             LinkerCommand::parse(&[argument])
                 .unwrap_err()

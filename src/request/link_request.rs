@@ -78,8 +78,6 @@ pub enum Purpose {
     Use,
     /// Only to be measured: if it overflows a memory region, it is linked for longer regions.
     Measure,
-    /// Likewise, but the inputs are a stock build's, and go to the linker as they are.
-    MeasureStock,
 }
 
 /// Where `-C save-temps` leaves the bitcode from which rustc's passes made one of its objects.

@@ -7,6 +7,7 @@ mod link_request;
 mod options;
 mod profile;
 mod reporter;
+pub(crate) mod response_files;
 mod restraints;
 mod rustc_arguments;
 mod saved;
@@ -15,18 +16,18 @@ pub(crate) mod scripts;
 mod specification;
 
 pub(crate) use budget::Budget;
-pub(crate) use command::{LinkerCommand, response_file};
+pub(crate) use command::LinkerCommand;
 pub(crate) use link_request::unoptimised;
 pub use link_request::{Bitcode, LinkRequest, Purpose};
 pub(crate) use options::Exclude;
-pub use options::{Options, Preset};
+pub use options::{ImageFormat, Options, Preset};
 pub(crate) use profile::Profile;
 pub(crate) use reporter::Reporter;
 pub(crate) use restraints::Restraints;
 pub use rustc_arguments::RustcArguments;
 use rustc_arguments::RustcFlags;
 pub(crate) use scratch::Scratch;
-pub use specification::TargetFile;
+pub use specification::Specification;
 
 use crate::error::{Error, Result};
 use crate::llvm::{self, OptLevel, TargetSettings};
@@ -52,14 +53,11 @@ impl<'a> Link<'a> {
         scratch: &'a Scratch,
     ) -> Result<Self> {
         let Some(target) = Target::find(&request.target) else {
-            return Err(Error::Unsupported(format!(
-                "the target `{}` is not supported",
-                request.target
-            )));
+            return Err(Error::Unsupported(Target::refusal(&request.target)));
         };
         request.llvm.load()?;
-        let of_target = TargetFile::read(&request.target).map(|file| file.as_flags());
-        let of_target = of_target.transpose()?.unwrap_or_default();
+        let specification = request.specification()?;
+        let of_target = specification.as_flags()?;
         let flags = RustcFlags::parse(&[&of_target[..], &request.rustc_args].concat())?;
         carried::check(&flags, target)?;
         carried::check_linker(&flags, command)?;
@@ -76,9 +74,18 @@ impl<'a> Link<'a> {
             .build_global();
         let probe = request.probe(&RustcFlags::parse(&request.rustc_args)?)?;
         let mut profile = Profile::new(&probe, &flags)?;
+        let settings = &mut profile.settings;
+        if let Some(abi) = specification.llvm_abiname {
+            settings.abi = abi;
+        }
+        settings.target = settings.target.as_in(target, &settings.abi);
         profile.merge_functions &= !request.options.exact_backtraces;
-        // rustc leaves the stripping to the linker, and a static library meets none.
-        profile.strip_debug_info &= !request.static_library;
+        // rustc leaves the stripping to the linker. A static library meets none, and a PDB is always written.
+        profile.strip_debug_info &= !request.static_library && !target.is_windows();
+        if !profile.settings.has_back_end() {
+            let why = format!("this LLVM cannot generate code for `{}`", request.target);
+            return Err(Error::NeedsStock(why));
+        }
         // A fault in the settings is told before any work.
         if profile.settings.machine()?.drops_landing_pads()? {
             let why = "this LLVM's C API cannot switch on WebAssembly's exception handling";
@@ -112,7 +119,13 @@ impl<'a> Link<'a> {
 
     /// Whether every crate is built at opt-level `s` or `z`.
     pub(crate) fn is_all_for_size(&self) -> bool {
-        let mut others = self.request.other_opt_levels.values();
-        self.opt_level().is_for_size() && others.all(|it| it == "s" || it == "z")
+        // The request may name libraries that only lie in the same folder.
+        let is_linked = |name: &str| {
+            let mut files = self.command.arguments.iter();
+            self.request.static_library || files.any(|it| it.ends_with(&format!("lib{name}.rlib")))
+        };
+        let mut others = self.request.other_opt_levels.iter();
+        self.opt_level().is_for_size()
+            && others.all(|(name, level)| level == "s" || level == "z" || !is_linked(name))
     }
 }

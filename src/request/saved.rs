@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::rustc_arguments::{self, RustcFlags};
-use super::{Bitcode, LinkRequest, LinkerCommand, profile, scripts, unoptimised};
+use super::{Bitcode, LinkRequest, LinkerCommand, Specification, profile, scripts, unoptimised};
 use crate::error::{Error, Result};
 
 const REQUEST: &str = "link.json";
@@ -21,6 +21,8 @@ const FOLDER: &str = "$SAVED_LINK";
 pub(super) struct Surroundings {
     /// See [`profile::probe`].
     pub(super) probe: String,
+    #[serde(default)]
+    specification: Option<Specification>,
     pub(super) directory: PathBuf,
     /// `PATH`, to which rustc adds the toolchain's linkers.
     pub(super) path: String,
@@ -49,6 +51,7 @@ impl LinkRequest {
             rustc_args: rustc_arguments::expand(&self.rustc_args)?,
             surroundings: Some(Surroundings {
                 probe: self.probe(&RustcFlags::parse(&self.rustc_args)?)?,
+                specification: Some(self.specification()?),
                 directory: SEARCHED.into(),
                 path: self
                     .search_path()
@@ -73,7 +76,10 @@ impl LinkRequest {
         let named = command
             .files()
             .map(|(index, path)| (command.arguments[index].as_str(), path));
-        let named = named.chain(
+        let of_options = command
+            .files_of_msvc_options()
+            .map(|it| (it, Path::new(it)));
+        let named = named.chain(of_options).chain(
             scripts
                 .iter()
                 .filter(|script| !is_plain(&script.name))
@@ -82,10 +88,10 @@ impl LinkRequest {
         let mut moved = BTreeMap::new();
         for (name, path) in named {
             let absolute = fs::canonicalize(path).map_err(Error::io("read", path))?;
-            let copy_name = format!("files{}", absolute.display());
+            let copy_name = name_of_copy(&absolute);
             copy(path, &folder.join(&copy_name))?;
             if let Some(path) = unoptimised(&absolute) {
-                copy(&path, &folder.join(format!("files{}", path.display())))?;
+                copy(&path, &folder.join(name_of_copy(&path)))?;
             }
             moved.insert(name, format!("{FOLDER}/{copy_name}"));
         }
@@ -115,6 +121,9 @@ impl LinkRequest {
             .iter()
             .map(|argument| rename(argument, &moved))
             .collect();
+        if command.is_msvc() {
+            return Ok(arguments);
+        }
         let first_search = arguments
             .iter()
             .position(|argument| argument.starts_with("-L"));
@@ -142,12 +151,10 @@ impl LinkRequest {
             .linker_args
             .iter()
             .map(|argument| argument.replace(FOLDER, &folder));
-        let mut command = LinkerCommand {
-            arguments: arguments.collect(),
-        };
-        let index = command.output_index()?;
-        command.arguments[index] = output;
-        request.linker_args = command.arguments;
+        let arguments = arguments.collect();
+        request.linker_args = LinkerCommand { arguments }
+            .writing(Path::new(&output))?
+            .arguments;
         if let Bitcode::Elsewhere(arguments) = &mut request.bitcode {
             (arguments.iter_mut()).for_each(|it| *it = it.replace(FOLDER, &folder));
         }
@@ -161,6 +168,16 @@ impl LinkRequest {
         match &self.surroundings {
             Some(surroundings) => Ok(surroundings.probe.clone()),
             None => profile::probe(self, flags),
+        }
+    }
+
+    /// A saved link that has none is for a file's target, or for one whose specification adds nothing.
+    pub(super) fn specification(&self) -> Result<Specification> {
+        match &self.surroundings {
+            Some(surroundings) => Ok((surroundings.specification.clone())
+                .or_else(|| Specification::read(&self.target))
+                .unwrap_or_default()),
+            None => Specification::of(&self.rustc, &self.target),
         }
     }
 
@@ -179,6 +196,19 @@ impl LinkRequest {
     }
 }
 
+/// A Windows path's drive or server becomes a folder.
+fn name_of_copy(absolute: &Path) -> String {
+    let parts = absolute.components().filter_map(|part| match part {
+        Component::Prefix(drive) => {
+            let drive = drive.as_os_str().to_string_lossy();
+            Some(drive.replace(|it: char| !it.is_alphanumeric(), ""))
+        }
+        Component::Normal(name) => Some(name.to_string_lossy().into_owned()),
+        _ => None,
+    });
+    parts.fold("files".to_owned(), |path, part| format!("{path}/{part}"))
+}
+
 /// Whether the name stays inside any folder that it is joined to.
 fn is_plain(name: &str) -> bool {
     Path::new(name)
@@ -192,7 +222,8 @@ fn rename(argument: &str, moved: &BTreeMap<&str, String>) -> String {
         let value = word
             .strip_prefix("-T")
             .or_else(|| Some(word.split_once('=')?.1));
-        let found = [Some(word), value]
+        let after_colon = word.split_once(':').map(|it| it.1);
+        let found = [Some(word), value, after_colon]
             .into_iter()
             .flatten()
             .find_map(|name| Some((name, moved.get(name)?)));

@@ -1,37 +1,74 @@
-//! A target that a JSON file describes.
+//! A target as rustc specifies it, or a JSON file.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::target::Target;
 
-/// What a link needs to know of a file that `--target` names.
-#[derive(Clone, Debug, Deserialize)]
+/// What a link needs to know of a target.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct TargetFile {
+pub struct Specification {
     llvm_target: String,
-    llvm_abiname: Option<String>,
+    pub(super) llvm_abiname: Option<String>,
     os: Option<String>,
-    /// The linker that rustc runs unless it is told another.
-    pub linker: Option<String>,
-    /// The kind of that linker, as `-C linker-flavor` names it.
-    pub linker_flavor: Option<String>,
+    linker: Option<String>,
+    linker_flavor: Option<String>,
     #[serde(flatten)]
     others: serde_json::Map<String, Value>,
 }
 
-impl TargetFile {
-    /// `None` if `name` is no such file.
-    pub fn read(name: &str) -> Option<Self> {
+impl Specification {
+    /// That of the target that `--target` names so.
+    pub fn of(rustc: &Path, name: &str) -> Result<Self, Error> {
+        if let Some(file) = Self::read(name) {
+            return Ok(file);
+        }
+        // Only an unstable flag prints it. The variable reaches no compilation.
+        let output = Command::new(rustc)
+            .args([
+                "-Zunstable-options",
+                "--print=target-spec-json",
+                "--target",
+                name,
+            ])
+            .env("RUSTC_BOOTSTRAP", "1")
+            .output()
+            .map_err(Error::io("run", rustc))?;
+        serde_json::from_slice(&output.stdout).map_err(|_| {
+            let said = String::from_utf8_lossy(&output.stderr);
+            Error::Unsupported(format!(
+                "rustc does not describe `{name}`: {}",
+                said.trim_end()
+            ))
+        })
+    }
+
+    /// `None` if `name` is no JSON file.
+    pub(super) fn read(name: &str) -> Option<Self> {
         let path = Some(name).filter(|name| name.ends_with(".json"))?;
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    /// The flags that stand for what the file asks of the code generator, and the IR does not show.
+    /// The linker that rustc runs if it is given no `-C linker`, and perhaps a `-C linker-flavor`.
+    pub fn linker(&self, flavor: Option<&str>) -> &str {
+        if let Some(linker) = self.linker.as_deref().filter(|_| flavor.is_none()) {
+            return linker;
+        }
+        match flavor.or(self.linker_flavor.as_deref()).unwrap_or("gcc") {
+            flavor if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
+            "ld" | "gnu" => "ld",
+            "msvc" => "link.exe",
+            _ => "lld",
+        }
+    }
+
+    /// The flags that stand for what it asks of the code generator, and the IR does not show.
     pub(super) fn as_flags(&self) -> Result<Vec<String>> {
         let mut flags = Vec::new();
         for (key, value) in &self.others {
@@ -40,6 +77,7 @@ impl TargetFile {
                 .map_or_else(|| value.to_string(), str::to_owned);
             let is_lost = match (key.as_str(), text.as_str()) {
                 ("llvm-floatabi", abi) => (abi == "hard") != self.llvm_target.ends_with("hf"),
+                ("obj-is-bitcode", "true") => true,
                 ("singlethread", "true") => !self.llvm_target.starts_with("wasm"),
                 _ => false,
             };
@@ -75,23 +113,24 @@ impl TargetFile {
     }
 
     fn supported(&self) -> Option<Target> {
-        let has_few_registers = self.llvm_abiname.as_deref() == Some("ilp32e");
-        match self.os.as_deref().unwrap_or("none") {
-            "none" => {
-                Target::of(&self.llvm_target).filter(|it| it.is_firmware() && !has_few_registers)
-            }
-            _ => Target::supported(&self.llvm_target).filter(|it| !it.is_firmware()),
-        }
+        Some(Target::supported(&self.llvm_target)?.on(self.os.as_deref().unwrap_or("none")))
     }
 }
 
 impl Target {
-    /// As [`Target::supported`], but `name` may also be the path of a [`TargetFile`].
+    /// As [`Target::supported`], but `name` may also be the path of a JSON [`Specification`].
     pub fn find(name: &str) -> Option<Self> {
-        match TargetFile::read(name) {
+        match Specification::read(name) {
             Some(file) => file.supported(),
             None => Self::supported(name),
         }
+    }
+
+    /// Why [`Target::find`] finds none.
+    pub fn refusal(name: &str) -> String {
+        let file = Specification::read(name);
+        let obstacle = Self::obstacle(file.as_ref().map_or(name, |it| &it.llvm_target));
+        format!("the target `{name}` {}", obstacle.unwrap_or("is not known"))
     }
 }
 
@@ -103,7 +142,7 @@ mod tests {
     fn what_a_file_asks_of_the_code_generator_is_not_dropped() {
         let flags = |fields: &str| {
             let json = format!(r#"{{"llvm-target": "thumbv7em-none-eabi", {fields}}}"#);
-            serde_json::from_str::<TargetFile>(&json)
+            serde_json::from_str::<Specification>(&json)
                 .unwrap()
                 .as_flags()
         };
@@ -121,22 +160,28 @@ mod tests {
     }
 
     #[test]
-    fn a_file_is_supported_if_its_processor_and_its_system_are() {
-        let supported = |fields: &str| {
+    fn a_file_names_its_own_system() {
+        let is_firmware = |fields: &str| {
             let json = format!("{{\"llvm-target\": {fields}}}");
-            serde_json::from_str::<TargetFile>(&json)
-                .unwrap()
-                .supported()
-                .is_some()
+            let file: Specification = serde_json::from_str(&json).unwrap();
+            file.supported().map(Target::is_firmware)
         };
-        assert!(supported(r#""thumbv7em-unknown-none-eabihf""#));
-        assert!(supported(
-            r#""riscv32", "os": "none", "llvm-abiname": "ilp32""#
-        ));
-        assert!(supported(r#""x86_64-unknown-linux-gnu", "os": "linux""#));
-        assert!(!supported(r#""riscv32", "llvm-abiname": "ilp32e""#));
-        assert!(!supported(r#""thumbv7m-none-eabi", "os": "nuttx""#));
-        assert!(!supported(r#""x86_64-unknown-none-elf""#));
-        assert!(!supported(r#""avr-unknown-unknown""#));
+        assert_eq!(is_firmware(r#""x86_64-unknown-linux-gnu""#), Some(true));
+        assert_eq!(is_firmware(r#""riscv32", "os": "espidf""#), Some(false));
+        assert_eq!(is_firmware(r#""arm64-apple-macosx", "os": "macos""#), None);
+    }
+
+    #[test]
+    fn rustc_tells_each_target_s_linker() {
+        for (target, linker) in [
+            ("thumbv7m-none-eabi", "rust-lld"),
+            ("x86_64-unknown-linux-gnu", "cc"),
+            ("x86_64-pc-windows-msvc", "link.exe"),
+            ("msp430-none-elf", "msp430-elf-gcc"),
+        ] {
+            let specification = Specification::of(Path::new("rustc"), target).unwrap();
+            assert_eq!(specification.linker(None), linker);
+            assert_eq!(specification.linker(Some("ld")), "ld");
+        }
     }
 }

@@ -174,7 +174,7 @@ impl<'s> Builder<'s> {
 
     /// That of a function that only makes a call.
     fn least_frame(&self) -> u64 {
-        if self.setting.module.target.is_thumb() {
+        if self.setting.module.target.is_arm() {
             8
         } else {
             16

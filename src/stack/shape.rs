@@ -44,7 +44,7 @@ impl Shape {
     pub(super) fn of(module: &Module, function: &Function, measured: &Measured) -> Self {
         let slots = function.live_insts().filter_map(Inst::byte_slot);
         let alignment = slots.map(|(_, alignment)| alignment).max().unwrap_or(0);
-        let usual_alignment = if module.target.is_thumb() { 8 } else { 16 };
+        let usual_alignment = if module.target.is_arm() { 8 } else { 16 };
         let mut shape = Self {
             frame: measured.cost.frame + alignment.saturating_sub(usual_alignment),
             exits: exits(function),

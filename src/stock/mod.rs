@@ -9,6 +9,7 @@ use crate::gather::Inputs;
 use crate::linker::{Failure, Leniency, Linker};
 use crate::reference::{Places, Reference};
 use crate::request::{Link, LinkerCommand};
+use crate::target::Format;
 
 /// How the stock image is linked.
 pub(crate) struct StockLink {
@@ -41,7 +42,7 @@ pub(crate) fn link(
             return Err(Error::Internal(why));
         }
     };
-    if !image.file.starts_with(&object::elf::ELFMAG) && !linker.is_wasm {
+    if !image.file.starts_with(&object::elf::ELFMAG) && linker.format == Format::Elf {
         let why = "the linker script asks for a format other than ELF, so no image can be checked";
         return Err(Error::NeedsStock(why.to_owned()));
     }

@@ -14,7 +14,6 @@ use crate::image::Image;
 use crate::linker::{Leniency, Linker};
 use crate::reference::{Class, Places, Probe};
 use crate::request::{Link, scripts};
-use crate::target::Arch;
 
 /// Also returns the crates that a script picks by file.
 pub(super) fn ask(
@@ -94,7 +93,7 @@ fn probes(image: &Image, link: &Link<'_>) -> Vec<Probe> {
     const CONSTANT: &str = "\"aR\",%progbits";
     const DATA: &str = "\"awR\",%progbits";
     const ZEROES: &str = "\"awR\",%nobits";
-    let is_riscv = link.target().arch == Arch::RiscV32;
+    let is_riscv = link.target().is_riscv();
     let has_variables = image.sections.iter().any(|section| section.is_writable);
     let has_thread_locals = |name| image.sections.iter().any(|section| section.name == name);
     let all = [

@@ -1,7 +1,7 @@
 //! What code costs on each processor, in bytes and in time.
 
-use super::Arch;
 use super::weights::{self, Weights};
+use super::{Arch, Target};
 
 pub struct Costs {
     pub weights: Weights,
@@ -121,15 +121,47 @@ const X86_64: Costs = Costs {
     time: HOSTED,
 };
 
+/// Also the guess for an unknown processor. Trials correct it.
+const ARM: Costs = Costs {
+    weights: weights::AARCH64,
+    result_registers: 2,
+    copy: 4.0,
+    spill: 4.0,
+    near_offset: 4096,
+    ..THUMB2
+};
+
 impl Costs {
-    pub(super) fn of(arch: Arch) -> &'static Self {
-        match arch {
-            Arch::X86_64 => &X86_64,
-            Arch::AArch64 => &AARCH64,
-            Arch::Thumb1 => &THUMB1,
-            Arch::Thumb2 => &THUMB2,
-            Arch::RiscV32 => &RISCV32,
-            Arch::Wasm32 => &WASM32,
+    pub(super) fn of(target: Target) -> &'static Self {
+        match (target.arch, target.is_firmware()) {
+            (Arch::X86_64, false) => &X86_64,
+            (Arch::X86_64, true) => &const { X86_64.bare() },
+            (Arch::AArch64, false) => &AARCH64,
+            (Arch::AArch64, true) => &const { AARCH64.bare() },
+            (Arch::Thumb1, _) => &THUMB1,
+            (Arch::Thumb2, _) => &THUMB2,
+            (Arch::RiscV32 | Arch::RiscV64, true) => &RISCV32,
+            (Arch::RiscV32 | Arch::RiscV64, false) => &const { RISCV32.hosted(28.0) },
+            (Arch::Arm | Arch::Other, true) => &ARM,
+            (Arch::Arm, false) => &const { ARM.hosted(8.0) },
+            (Arch::Other, false) => &const { ARM.hosted(28.0) },
+            (Arch::Wasm, _) => &WASM32,
+        }
+    }
+
+    const fn bare(self) -> Self {
+        Self {
+            unwind_entry: 0.0,
+            time: SMALL_PROGRAMS,
+            ..self
+        }
+    }
+
+    const fn hosted(self, unwind_entry: f32) -> Self {
+        Self {
+            unwind_entry,
+            time: HOSTED,
+            ..self
         }
     }
 }

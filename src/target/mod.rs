@@ -1,6 +1,7 @@
 //! The machine that a program is for. Nothing else reads a target's name.
 
 mod costs;
+mod name;
 mod weights;
 
 use std::fmt;
@@ -18,6 +19,7 @@ pub struct Target {
     name: Ustr,
     pub(crate) arch: Arch,
     system: System,
+    data: Data,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,50 +29,66 @@ pub(crate) enum Arch {
     /// Armv6-M and the baseline of Armv8-M.
     Thumb1,
     Thumb2,
+    /// Any other 32-bit Arm. Its programs may mix Arm and Thumb code.
+    Arm,
     RiscV32,
-    Wasm32,
+    RiscV64,
+    Wasm,
+    /// Nothing is known of its instructions.
+    Other,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum System {
     Bare,
     Linux,
+    Windows,
     Other,
 }
 
+/// How values lie in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Data {
+    pointer_bits: u32,
+    is_little_endian: bool,
+    /// Each integer of up to 64 bits is aligned to its size.
+    aligns_naturally: bool,
+}
+
+/// The kind of file that its linker reads and writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Elf,
+    Wasm,
+    Coff,
+}
+
 impl Target {
-    /// The target that `--target` names so, if [`link`](crate::link) can build for it.
-    pub fn supported(name: &str) -> Option<Self> {
-        let target = Self::of(name)?;
-        let systems: &[&str] = match target.arch {
-            Arch::X86_64 | Arch::AArch64 => &["unknown-linux-gnu", "unknown-linux-musl"],
-            Arch::Thumb1 | Arch::Thumb2 => &["none-eabi", "none-eabihf"],
-            Arch::RiscV32 if target.processor() == "riscv32" => &[],
-            Arch::RiscV32 => &["unknown-none-elf"],
-            Arch::Wasm32 => &["unknown-unknown"],
+    /// With what a module's `target datalayout` says.
+    pub(crate) fn with_layout(self, layout: &str) -> Self {
+        let parts = || layout.split('-');
+        let pointer = parts().find_map(|it| it.strip_prefix("p:")?.split(':').next()?.parse().ok());
+        let data = Data {
+            pointer_bits: pointer.unwrap_or(64),
+            is_little_endian: !parts().any(|it| it == "E"),
+            aligns_naturally: parts().any(|it| it.starts_with("i64:64")),
         };
-        systems.contains(&name.split_once('-')?.1).then_some(target)
+        Self { data, ..self }
     }
 
-    /// Reads rustc's name for a target, or LLVM's. `None` if its processor is unknown.
-    pub(crate) fn of(name: &str) -> Option<Self> {
-        let mut parts = name.split('-');
-        let arch = match parts.next()? {
-            "x86_64" => Arch::X86_64,
-            "aarch64" => Arch::AArch64,
-            "thumbv6m" | "thumbv8m.base" => Arch::Thumb1,
-            "thumbv7m" | "thumbv7em" | "thumbv8m.main" => Arch::Thumb2,
-            "wasm32" => Arch::Wasm32,
-            other if other == "riscv32" || other.starts_with("riscv32i") => Arch::RiscV32,
-            _ => return None,
-        };
-        let system = match arch {
-            _ if parts.any(|part| part == "linux") => System::Linux,
-            Arch::Thumb1 | Arch::Thumb2 | Arch::RiscV32 => System::Bare,
-            Arch::X86_64 | Arch::AArch64 | Arch::Wasm32 => System::Other,
-        };
-        let name = name.into();
-        Some(Self { name, arch, system })
+    /// With what LLVM's name does not tell: the system, which only rustc's does, and the ABI.
+    pub(crate) fn as_in(self, requested: Self, abi: &str) -> Self {
+        // RISC-V's embedded ABIs have half the registers.
+        let has_few_registers = ["ilp32e", "lp64e"].contains(&abi);
+        Self {
+            arch: if has_few_registers {
+                Arch::Other
+            } else {
+                self.arch
+            },
+            system: requested.system,
+            ..self
+        }
     }
 
     /// Whether its programs run from flash, with no operating system.
@@ -78,42 +96,76 @@ impl Target {
         self.system == System::Bare
     }
 
+    /// Whether an operating system loads its programs.
+    pub fn is_hosted(self) -> bool {
+        !self.is_firmware() && !self.is_wasm()
+    }
+
     /// Whether its programs run on Linux.
     pub fn is_linux(self) -> bool {
         self.system == System::Linux
     }
 
+    /// Whether its programs run on Windows.
+    pub fn is_windows(self) -> bool {
+        self.system == System::Windows
+    }
+
+    /// Whether the stages that rewrite machine code, or bring their own, were written for it.
+    pub(crate) fn is_tuned(self) -> bool {
+        match self.arch {
+            Arch::X86_64 => self.is_linux() && self.pointer_bits() == 64,
+            Arch::Thumb1 | Arch::Thumb2 | Arch::RiscV32 => self.is_firmware(),
+            _ => false,
+        }
+    }
+
+    /// Whether a pass may take constants apart into bytes, and count on the fields of `core`'s types.
+    pub(crate) fn has_usual_data(self) -> bool {
+        self.data.is_little_endian && self.aligns_naturally()
+    }
+
+    pub(crate) fn aligns_naturally(self) -> bool {
+        self.data.aligns_naturally && self.pointer_bits() >= 32
+    }
+
+    /// Whether its programs have much stack, and large frames.
+    pub(crate) fn has_large_stack(self) -> bool {
+        self.is_hosted() || self.pointer_bits() == 64
+    }
+
+    /// The M profile.
     pub(crate) fn is_thumb(self) -> bool {
         matches!(self.arch, Arch::Thumb1 | Arch::Thumb2)
     }
 
+    /// Any 32-bit Arm.
+    pub(crate) fn is_arm(self) -> bool {
+        self.is_thumb() || self.arch == Arch::Arm
+    }
+
+    pub(crate) fn is_riscv(self) -> bool {
+        self.processor().starts_with("riscv")
+    }
+
     pub(crate) fn is_wasm(self) -> bool {
-        self.arch == Arch::Wasm32
+        self.arch == Arch::Wasm
     }
 
-    /// Whether the target that LLVM calls `name` has this processor, in the same version.
-    pub(crate) fn has_processor_of(self, name: &str) -> bool {
-        Self::of(name).is_some_and(|other| other.processor() == self.processor())
-    }
-
-    pub(crate) fn pointer_bits(self) -> u32 {
-        match self.arch {
-            Arch::X86_64 | Arch::AArch64 => 64,
-            Arch::Thumb1 | Arch::Thumb2 | Arch::RiscV32 | Arch::Wasm32 => 32,
+    pub(crate) fn format(self) -> Format {
+        match self.system {
+            _ if self.is_wasm() => Format::Wasm,
+            System::Windows => Format::Coff,
+            _ => Format::Elf,
         }
     }
 
+    pub(crate) fn pointer_bits(self) -> u32 {
+        self.data.pointer_bits
+    }
+
     pub(crate) fn costs(self) -> &'static Costs {
-        Costs::of(self.arch)
-    }
-
-    /// For Thumb, its version as `.arch` takes it.
-    pub(crate) fn arm_architecture(self) -> String {
-        self.processor().replace("thumb", "arm")
-    }
-
-    fn processor(self) -> &'static str {
-        self.name.as_str().split('-').next().unwrap_or_default()
+        Costs::of(self)
     }
 }
 
@@ -121,70 +173,5 @@ impl Target {
 impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.name)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Arch, Target};
-
-    #[test]
-    fn rustcs_name_and_llvms_give_the_same_machine() {
-        for (rustc, llvm, arch, is_firmware) in [
-            (
-                "thumbv8m.base-none-eabi",
-                "thumbv8m.base-unknown-none-eabi",
-                Arch::Thumb1,
-                true,
-            ),
-            (
-                "thumbv7em-none-eabihf",
-                "thumbv7em-unknown-none-eabihf",
-                Arch::Thumb2,
-                true,
-            ),
-            (
-                "riscv32imc-unknown-none-elf",
-                "riscv32",
-                Arch::RiscV32,
-                true,
-            ),
-            (
-                "aarch64-unknown-linux-musl",
-                "aarch64-unknown-linux-musl",
-                Arch::AArch64,
-                false,
-            ),
-            (
-                "wasm32-unknown-unknown",
-                "wasm32-unknown-unknown",
-                Arch::Wasm32,
-                false,
-            ),
-        ] {
-            for target in [Target::supported(rustc).unwrap(), Target::of(llvm).unwrap()] {
-                assert_eq!(
-                    (target.arch, target.is_firmware()),
-                    (arch, is_firmware),
-                    "{target}"
-                );
-            }
-        }
-    }
-
-    #[test]
-    fn an_unknown_processor_or_system_is_not_supported() {
-        for name in [
-            "",
-            "avr-none",
-            "x86_64-pc-windows-msvc",
-            "x86_64-unknown-linux-gnux32",
-            "aarch64-unknown-none",
-            "riscv32e-unknown-none-elf",
-            "riscv32-unknown-none-elf",
-            "wasm32-wasip1",
-        ] {
-            assert_eq!(Target::supported(name), None, "{name}");
-        }
     }
 }

@@ -18,6 +18,7 @@ mod symbols;
 mod tests;
 mod unloaded;
 mod wasm;
+mod windows;
 
 use indexmap::IndexSet;
 
@@ -81,7 +82,7 @@ pub(crate) enum Move {
 }
 
 /// ELF images were linked with `--emit-relocs`, and have their symbols but no debug info.
-/// WebAssembly modules are as they would ship.
+/// WebAssembly modules and Windows programs are as they would ship.
 pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec<Difference> {
     let mut all = Vec::new();
     if allowance.target.is_wasm() {
@@ -90,6 +91,8 @@ pub(crate) fn compare(stock: &Image, ours: &Image, allowance: &Allowance) -> Vec
             &ours.file,
             &allowance.wasm_features,
         ));
+    } else if let Some((stock, ours)) = stock.windows.as_ref().zip(ours.windows.as_ref()) {
+        all.extend(windows::compare(stock, ours));
     } else {
         let stock = &Layout::of_stock(stock, allowance.target);
         let ours = &Layout::beside(stock, ours);

@@ -3,6 +3,7 @@
 use super::layout::{Layout, Piece};
 use super::symbols::{is_made_up, is_mark, stem};
 use crate::image::{Reference, SymbolKind};
+use crate::target::Arch;
 
 /// Two layouts, which may be one and the same.
 #[derive(Clone, Copy)]
@@ -116,10 +117,13 @@ fn split<'a>(
         .map(|it| (it.at - piece.range.start, it));
     let references = Vec::from_iter(references.filter(|&(at, _)| at < length));
     for &(at, reference) in &references {
-        // The absolute and the relative 64-bit words of x86-64 and of AArch64.
-        let is_long =
-            layout.target.pointer_bits() == 64 && [1, 24, 257, 260].contains(&reference.kind);
-        let end = length.min(at + if is_long { 8 } else { 4 });
+        let width = match (layout.target.arch, reference.kind) {
+            // The absolute and the relative 64-bit words.
+            (Arch::X86_64, 1 | 24) | (Arch::AArch64, 257 | 260) | (Arch::RiscV64, 2) => 8,
+            (Arch::Other, _) => layout.target.pointer_bits() / 8,
+            _ => 4,
+        };
+        let end = length.min(at + u64::from(width));
         bytes[at as usize..end as usize].fill(0);
     }
     (bytes, references)

@@ -27,9 +27,7 @@ fn rustcs_other_outputs_are_those_of_the_stock_build() {
             .join(TARGET)
             .join("release/deps");
         let files = fs::read_dir(deps).unwrap().map(|it| it.unwrap().path());
-        let is_rustcs =
-            |file: &std::path::PathBuf| file.extension().is_none_or(|it| it != "opt-level");
-        let mut files: Vec<_> = files.filter(is_rustcs).collect();
+        let mut files: Vec<_> = files.collect();
         files.sort();
         let output = |file: &std::path::PathBuf| {
             let is_asked_for = file.extension().is_some_and(|it| it == "o" || it == "s");

@@ -23,11 +23,25 @@ fn a_hosted_program_has_its_stock_size_and_a_smaller_one() {
     let run = project
         .outline("compare --locked --preset fast --no-profiles")
         .succeeds();
-    let stock = project
-        .target_dir
-        .join("outline/compare/stock/x86_64-unknown-linux-gnu/release/words");
+    let stock = project.stock("build --locked").executable();
     assert_eq!(flash(&run, "stock"), loaded_bytes(&stock));
     assert!(flash(&run, "outlined") < flash(&run, "stock"));
+}
+
+#[test]
+fn after_a_build_nothing_is_compiled_again() {
+    let profile = "lto = true\ncodegen-units = 1";
+    let project = (board::firmware("compare-fresh").manifest(profile))
+        .file("outline.toml", "preset = 'fast'");
+    let outlined = flash_bytes(&project.outline("build").executable());
+    let run = project.outline("compare").succeeds();
+    run.never_says("Compiling");
+    assert_eq!(flash(&run, "outlined"), outlined);
+    assert_eq!(
+        flash(&run, "stock"),
+        flash_bytes(&project.stock("build").executable())
+    );
+    project.outline("build").succeeds().never_says("Compiling");
 }
 
 #[test]
@@ -75,6 +89,10 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
         .succeeds()
         .prints("stock: overflows by ")
         .prints("outlined: overflows by ");
+    // What was only measured is never taken for built.
+    speed(project.outline("build"))
+        .env("CARGO_TARGET_THUMBV7M_NONE_EABI_LINKER", "flip-link")
+        .fails_with("overflows its memory");
     project.write("src/main.rs", "no Rust");
     project
         .outline("compare")

@@ -7,11 +7,7 @@ use crate::support::{self, Call};
 
 /// The kinds of the crates that a build compiled.
 fn rebuilt(build: Call) -> Vec<String> {
-    let messages = build.arg("--message-format=json").succeeds().messages();
-    let stale = messages.iter().filter(|message| message["fresh"] == false);
-    stale
-        .map(|message| message["target"]["kind"][0].as_str().unwrap().to_owned())
-        .collect()
+    build.arg("--message-format=json").succeeds().rebuilt()
 }
 
 const NOTHING: [&str; 0] = [];

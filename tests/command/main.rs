@@ -1,5 +1,7 @@
 //! The command line, end to end: each test runs `cargo outline` on a real project.
 
+#![cfg(target_os = "linux")]
+
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -18,12 +20,14 @@ mod formatting;
 mod freshness;
 mod levers;
 mod linked_together;
+mod llvm;
 mod locations;
 mod log_numbers;
 mod machine;
 mod opt_levels;
 mod output;
 mod passes;
+mod recipes;
 mod refusals;
 mod replay;
 mod report;

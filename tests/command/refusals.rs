@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Call, Project};
+use crate::support::Project;
 
 fn program(name: &str) -> Project {
     Project::new(name).file("src/main.rs", "fn main() {}")
@@ -15,19 +15,31 @@ fn library(name: &str, crate_types: &str) -> Project {
 }
 
 #[test]
-fn an_unsupported_target_is_built_as_stock_with_a_note() {
+fn a_mac_s_own_program_is_built_as_stock_with_the_reason_and_needs_no_llvm() {
     // A target needs no libraries of its own for a program without `core`.
     let source = "#![feature(no_core)] #![no_core] #![no_main]";
     let project = Project::new("target").file("src/main.rs", source);
-    let build = |call: Call| {
-        call.words("--target armv7a-none-eabi")
-            .env("RUSTC_BOOTSTRAP", "1")
+    let linker = project.script(
+        "cc",
+        r#"until [ "$1" = -o ]; do shift; done; echo stock >"$2""#,
+    );
+    let build = || {
+        let call = project.outline("build --target x86_64-apple-darwin --set llvm=absent");
+        call.env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_TARGET_X86_64_APPLE_DARWIN_LINKER", &linker)
     };
-    let stock = fs::read(build(project.stock("build")).executable()).unwrap();
-    assert!(fs::read(build(project.outline("build")).executable()).unwrap() == stock);
-    let fresh = build(project.outline("build")).succeeds();
-    fresh.says("`app` is built as stock: the target `armv7a-none-eabi` is not supported");
-    fresh.says("Stock target/outline/armv7a-none-eabi/release/app: ");
+    assert_eq!(fs::read(build().executable()).unwrap(), b"stock\n");
+    let fresh = build().succeeds();
+    fresh.says("`app` is built as stock: the target `x86_64-apple-darwin` has Mach-O programs");
+    fresh.says("Stock target/outline/x86_64-apple-darwin/release/app: ");
+}
+
+#[test]
+fn a_table_for_a_misspelt_target_is_an_error() {
+    let project = program("table").file("outline.toml", "[target.thumbv7m-none-eabih]");
+    project
+        .outline("build")
+        .fails_with("`[target.thumbv7m-none-eabih]` in outline.toml names no target");
 }
 
 #[test]

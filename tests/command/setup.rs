@@ -38,9 +38,9 @@ fn doctor_passes_the_example_and_names_each_fault() {
         .words("--target thumbv8m.base-none-eabi")
         .fails_with("rustup target add thumbv8m.base-none-eabi");
     doctor()
-        .words("--target avr-none")
+        .words("--target aarch64-apple-darwin")
         .succeeds()
-        .says("is not supported");
+        .says("has Mach-O programs");
     doctor().env("RUSTFLAGS", "-C lto").succeeds();
     doctor()
         .words("--set llvm=Cargo.toml")

@@ -1,12 +1,13 @@
 //! `tests/programs/boards`: firmware on RTIC, Embassy and its HALs. Most of it is built with
 //! everything legal shared.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use crate::support::image::{assert_interrupts, code_in_ram, inspect};
-use crate::support::{Call, Project};
+use crate::support::image::{assert_interrupts, code_in, inspect};
+use crate::support::{Call, Project, loaded_bytes};
 
 fn project() -> Project {
     Project::at("tests/programs/boards")
@@ -118,7 +119,7 @@ fn embassy_rp_keeps_its_boot_loader_and_its_flash_driver_in_ram() {
             (0x1000_0000, &crc.to_le_bytes()[..])
         );
 
-        let (functions, outside) = code_in_ram(file);
+        let (functions, outside) = code_in(file, ".data");
         assert!(
             functions
                 .iter()
@@ -147,4 +148,68 @@ fn embassy_stm32_keeps_its_vector_table() {
         0x0800_0000,
         &[(16, "TIM3")],
     );
+}
+
+/// The section of each function, by its plain name.
+fn sections_of_functions(program: &Path) -> BTreeMap<String, String> {
+    inspect(program, |file| {
+        let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text);
+        let placed = functions.filter_map(|it| {
+            let section = file.section_by_index(it.section_index()?).unwrap();
+            let name = format!("{:#}", rustc_demangle::demangle(it.name().unwrap()));
+            Some((name, section.name().unwrap().to_owned()))
+        });
+        placed.collect()
+    })
+}
+
+#[test]
+#[ignore = "slow: compiles a whole HAL and a radio's driver"]
+fn esp_hal_keeps_its_code_in_and_its_vendor_s_libraries() {
+    let project = Project::at("tests/programs/boards/esp");
+    let line = "build --locked --target riscv32imc-unknown-none-elf";
+    let stock = project.stock(line).executable();
+    let before = sections_of_functions(&stock);
+    let vendors = Vec::from_iter(before.iter().filter(|it| it.0.starts_with("ieee80211_")));
+    assert!(
+        vendors.len() > 100 && before["board_esp::mix"] == ".rwtext",
+        "{before:?}"
+    );
+
+    for build in [
+        project.outline(line).share_everything(),
+        project.outline(line),
+    ] {
+        let program = build.executable();
+        let now = sections_of_functions(&program);
+        let in_ram = |all: &BTreeMap<String, String>| {
+            let mut all = all.clone();
+            all.retain(|_, section| section != ".text");
+            all
+        };
+        assert_eq!(in_ram(&now), in_ram(&before));
+        assert!(
+            vendors
+                .iter()
+                .all(|(name, section)| now.get(*name) == Some(section))
+        );
+        let [old, new] =
+            [&stock, &program].map(|it| inspect(it, |file| code_in(file, ".rwtext").1));
+        let calls_shared = new
+            .difference(&old)
+            .any(|it| it.contains(".shared.") || it.starts_with("__"));
+        assert!(!calls_shared, "{new:?}");
+        let description = |it: &Path| {
+            inspect(it, |file| {
+                file.section_by_name(".flash.appdesc")
+                    .unwrap()
+                    .data()
+                    .unwrap()[..112]
+                    .to_vec()
+            })
+        };
+        assert_eq!(description(&program), description(&stock));
+    }
+    let outlined = project.outline(line).executable();
+    assert!(loaded_bytes(&outlined) < loaded_bytes(&stock));
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use crate::support::image::code_in_ram;
+use crate::support::image::code_in;
 use crate::support::{Project, loaded_bytes};
 
 const TARGETS: [&str; 4] = [
@@ -130,8 +130,8 @@ fn the_vector_table_holds_the_same_handlers() {
 }
 
 #[test]
-fn code_in_ram_refers_to_nothing_outside_ram() {
-    for (functions, outside) in same_as_stock(code_in_ram) {
+fn code_in_refers_to_nothing_outside_ram() {
+    for (functions, outside) in same_as_stock(|file| code_in(file, ".data")) {
         assert!(functions.contains("in_ram") && functions.contains("firmware::helper_in_ram"));
         assert_eq!(outside, [].into());
     }

@@ -4,7 +4,7 @@
 use object::{Object, ObjectSection};
 
 use crate::support::Project;
-use crate::support::image::{assert_interrupts, code_in_ram, inspect};
+use crate::support::image::{assert_interrupts, code_in, inspect};
 
 const PERIPHERALS: &str = r#"#![no_std]
 unsafe extern "C" { fn Reset(); fn DefaultHandler(); fn TIMER(); fn UART(); fn GPIO(); }
@@ -94,7 +94,7 @@ fn a_librarys_handlers_boot_loader_and_driver_in_ram_stay_in_place() {
                 (boot.address(), boot.data().unwrap()),
                 (0x1000_0000, &b"second stage"[..])
             );
-            let (functions, outside) = code_in_ram(file);
+            let (functions, outside) = code_in(file, ".data");
             assert!(functions.contains("app::write_flash"), "{functions:?}");
             assert_eq!(outside, [].into());
         });

@@ -1,6 +1,8 @@
 //! Whole programs of the kinds that link-time tools break, compared with their stock builds, and
 //! links that must fail well.
 
+#![cfg(target_os = "linux")]
+
 mod boards;
 mod failure;
 mod firmware;
@@ -13,3 +15,4 @@ mod placement;
 #[path = "../support/mod.rs"]
 mod support;
 mod whole_program;
+mod windows;

@@ -5,7 +5,7 @@ use std::path::Path;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::linking::FIRMWARE;
-use crate::support::image::{code_in_ram, inspect};
+use crate::support::image::{code_in, inspect};
 use crate::support::{Project, loaded_bytes};
 
 const BUILD: &str = "build --target thumbv7m-none-eabi";
@@ -61,7 +61,7 @@ fn what_an_included_file_places_stays_there_and_explain_says_why() {
     let program = project.outline(BUILD).shared_executable();
     assert_eq!(section_of(&program, "DMA_BUFFER"), ".dma");
     inspect(&program, |file| {
-        let (functions, outside) = code_in_ram(file);
+        let (functions, outside) = code_in(file, ".data");
         assert_eq!(Vec::from_iter(functions), ["app::erase"]);
         assert_eq!(Vec::from_iter(outside), [""; 0]);
         let text = file.section_by_name(".text").unwrap().data().unwrap();
@@ -86,7 +86,10 @@ fn what_the_stock_build_inlines_into_a_handler_in_ram_is_inlined() {
         )
         .file("src/main.rs", &format!("{FIRMWARE}{handler}"));
     let program = project.outline(BUILD).shared_executable();
-    assert_eq!(Vec::from_iter(inspect(&program, code_in_ram).1), [""; 0]);
+    assert_eq!(
+        Vec::from_iter(inspect(&program, |file| code_in(file, ".data")).1),
+        [""; 0]
+    );
     (project.outline("explain settle").succeeds())
         .prints("because `caller` has the section `.trap`. It is called through caller.");
 }

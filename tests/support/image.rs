@@ -49,11 +49,11 @@ pub fn assert_interrupts(program: &Path, start: u64, expected: &[(usize, &str)])
     });
 }
 
-/// The functions in `.data`, and the names of all outside RAM that they refer to. The program is
+/// The functions in a section of RAM, and the names of all outside RAM that they refer to. The program is
 /// linked with `--emit-relocs`.
-pub fn code_in_ram(file: &ElfFile32<'_>) -> (BTreeSet<String>, BTreeSet<String>) {
+pub fn code_in(file: &ElfFile32<'_>, own: &str) -> (BTreeSet<String>, BTreeSet<String>) {
     let (endian, data) = (file.endian(), file.data());
-    let ram = file.section_by_name(".data").unwrap().index();
+    let ram = file.section_by_name(own).unwrap().index();
     let functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text);
     let functions: Vec<_> = functions
         .filter(|it| it.section_index() == Some(ram))
@@ -89,7 +89,7 @@ pub fn code_in_ram(file: &ElfFile32<'_>) -> (BTreeSet<String>, BTreeSet<String>)
                 .unwrap();
             let name =
                 Some(symbol.name().unwrap()).filter(|it| !it.is_empty() && !it.starts_with(".L"));
-            (![".data", ".bss"].contains(&section)).then(|| plain(name.unwrap_or(section)))
+            (![own, ".data", ".bss"].contains(&section)).then(|| plain(name.unwrap_or(section)))
         });
     (
         functions

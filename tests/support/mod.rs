@@ -7,8 +7,6 @@
 pub mod image;
 
 use std::ffi::OsStr;
-use std::io::ErrorKind;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::OnceLock;
@@ -41,6 +39,7 @@ impl Project {
     /// As [`Project::at`], with builds in a folder `name` that other tests neither lock nor need.
     pub fn built_in(folder: &str, name: &str) -> Self {
         let target_dir = scratch(name);
+        #[cfg(unix)]
         share_host_crates(&target_dir);
         Self {
             root: Path::new(REPOSITORY).join(folder),
@@ -68,7 +67,9 @@ impl Project {
     }
 
     /// Writes an executable shell script.
+    #[cfg(unix)]
     pub fn script(&self, path: &str, body: &str) -> PathBuf {
+        use std::os::unix::fs::PermissionsExt;
         let path = self.write(path, &format!("#!/bin/sh\n{body}\n"));
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
         path
@@ -102,7 +103,14 @@ impl Project {
             }
         }
         command.current_dir(&self.root).stdin(Stdio::null());
+        // A project that is enabled names the tool without a path.
+        let (own, others) = (
+            tool().parent().unwrap().to_owned(),
+            env::var_os("PATH").unwrap(),
+        );
+        let path = env::join_paths([own].into_iter().chain(env::split_paths(&others)));
         Call { command }
+            .env("PATH", path.unwrap())
             .env("CARGO_TARGET_DIR", &self.target_dir)
             .env("CARGO_OUTLINE_STRICT", "true")
     }
@@ -272,6 +280,17 @@ impl Run {
             .collect()
     }
 
+    /// The kinds of the crates that those messages say were compiled.
+    pub fn rebuilt(&self) -> Vec<String> {
+        let stale = self
+            .messages()
+            .into_iter()
+            .filter(|it| it["fresh"] == false);
+        stale
+            .map(|it| it["target"]["kind"][0].as_str().unwrap().to_owned())
+            .collect()
+    }
+
     #[track_caller]
     pub fn executable(&self) -> PathBuf {
         let messages = self.messages();
@@ -335,12 +354,14 @@ pub fn flash_bytes(path: &Path) -> u64 {
 
 /// Lets stock and outlined builds use the same macros and build scripts, which take longer to
 /// compile than the firmware that needs them.
+#[cfg(unix)]
 fn share_host_crates(target_dir: &Path) {
     for folder in ["release", "outline"] {
         fs::create_dir_all(target_dir.join(folder)).unwrap();
     }
-    if let Err(error) = symlink("../release", target_dir.join("outline/release")) {
-        assert_eq!(error.kind(), ErrorKind::AlreadyExists, "{error}");
+    if let Err(error) = std::os::unix::fs::symlink("../release", target_dir.join("outline/release"))
+    {
+        assert_eq!(error.kind(), std::io::ErrorKind::AlreadyExists, "{error}");
     }
 }
 

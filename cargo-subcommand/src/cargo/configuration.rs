@@ -15,6 +15,8 @@ use cargo_config2::Walk;
 use cargo_config2::de::StringOrArray;
 use serde::Deserialize;
 
+use super::enabling::{EARLIER_WRAPPER, WRAPPER};
+
 pub struct Configuration {
     /// The weakest first: the files, the environment, then each `--config`.
     layers: Vec<Layer>,
@@ -56,7 +58,25 @@ pub fn target_from(base: &Path, name: &str) -> String {
     }
 }
 
+/// An empty name stands for none, and a bare one is sought in `PATH`.
+fn program(name: &Path, base: &Path) -> Result<Option<PathBuf>> {
+    Ok(match name.components().count() {
+        0 => None,
+        1 => Some(name.to_owned()),
+        _ => Some(path::absolute(base.join(name))?),
+    })
+}
+
+fn is_this_tool(program: &Path) -> bool {
+    program.file_stem() == Some(WRAPPER.as_ref())
+}
+
 impl Configuration {
+    /// As a cargo that starts in `folder` has it, with this process's variables.
+    pub fn at(folder: &Path) -> Result<Self> {
+        Self::read(folder, env::vars_os(), [])
+    }
+
     /// `overrides` are the values of `--config`: each a file, or `KEY=VALUE`.
     pub fn read<'a>(
         working_dir: &Path,
@@ -116,11 +136,34 @@ impl Configuration {
             }
             (None, None) => return Ok(None),
         };
-        Ok(match name.components().count() {
-            0 => None,
-            1 => Some(name.to_owned()),
-            _ => Some(path::absolute(base.join(name))?),
-        })
+        program(name, base)
+    }
+
+    /// Whether cargo would run this tool as its wrapper.
+    pub fn is_enabled(&self) -> Result<bool> {
+        Ok(self
+            .tool("rustc-wrapper")?
+            .as_deref()
+            .is_some_and(is_this_tool))
+    }
+
+    /// The wrapper that cargo would run but for `cargo outline enable`.
+    pub fn users_wrapper(&self) -> Result<Option<PathBuf>> {
+        if !self.is_enabled()? {
+            return self.tool("rustc-wrapper");
+        }
+        let named = self.layers.iter().rev().flat_map(|layer| {
+            let names = [("build", "rustc-wrapper"), ("env", EARLIER_WRAPPER)]
+                .map(|(table, key)| layer.values.get(table)?.get(key)?.as_str());
+            names
+                .into_iter()
+                .flatten()
+                .map(|name| (Path::new(name), &layer.base))
+        });
+        let mut others = named.filter(|(name, _)| !is_this_tool(name));
+        others
+            .next()
+            .map_or(Ok(None), |(name, base)| program(name, base))
     }
 
     pub fn is_set(&self, table: &str, key: &str) -> bool {

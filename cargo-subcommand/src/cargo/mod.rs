@@ -1,6 +1,8 @@
 //! Cargo, and the project and the toolchain as it sees them.
 
-mod configuration;
+pub mod configuration;
+pub mod enabling;
+pub mod folders;
 pub mod project;
 pub mod targets;
 pub mod toolchain;
@@ -66,8 +68,8 @@ impl<'a> Cargo<'a> {
         self.configuration.tool(key)
     }
 
-    pub fn has_separate_build_dir(&self) -> bool {
-        self.configuration.is_set("build", "build-dir")
+    pub fn configuration(&self) -> &Configuration {
+        &self.configuration
     }
 
     pub fn configures_profile(&self, name: &str) -> bool {
@@ -96,6 +98,10 @@ fn metadata(cargo: &OsStr, args: &CargoArgs) -> Result<Metadata> {
         "--format-version=1",
         "--color=never",
     ]);
+    // This tool may be the wrapper, and be the one that asks.
+    command
+        .env("RUSTC_WRAPPER", "")
+        .env("CARGO_CACHE_RUSTC_INFO", "0");
     command.args(args.only(&["--manifest-path", "--config", "-Z"]));
     let output = command
         .output()

@@ -3,33 +3,30 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use cargo_metadata::Metadata;
 use outline::Options;
 
+use super::folders::OutputFolders;
 use super::targets::Targets;
 use super::{Cargo, toolchain};
 use crate::cli::{CargoArgs, OptionFlags};
 use crate::ui::terminal::{self, Verbosity};
 
 pub const OPTIONS_FILE: &str = "outline.toml";
-const OUTPUT_FOLDER: &str = "outline";
+/// Cargo takes this for the host's name.
+pub const HOST: &str = "host-tuple";
 
 pub struct Project<'a> {
     pub args: &'a CargoArgs,
     pub cargo: Cargo<'a>,
     pub verbosity: Verbosity,
+    /// This tool's, apart from those of the stock build.
     pub folders: OutputFolders,
+    pub stock_folders: OutputFolders,
     workspace: Metadata,
-}
-
-/// Cargo's two output folders, apart from those of the stock build.
-#[derive(Clone)]
-pub struct OutputFolders {
-    pub target_dir: PathBuf,
-    /// Only if the user has set one: otherwise it is the target directory.
-    pub build_dir: Option<PathBuf>,
 }
 
 impl<'a> Project<'a> {
@@ -41,7 +38,7 @@ impl<'a> Project<'a> {
             Some(folder) => path::absolute(folder)?,
             None => workspace.target_directory.clone().into(),
         };
-        let is_separate = cargo.has_separate_build_dir();
+        let is_separate = cargo.configuration().is_set("build", "build-dir");
         let build_dir = workspace.build_directory.clone().filter(|_| is_separate);
         let stock = OutputFolders {
             target_dir,
@@ -49,11 +46,16 @@ impl<'a> Project<'a> {
         };
         Ok(Self {
             verbosity: cargo.verbosity(),
-            folders: stock.within(OUTPUT_FOLDER),
+            folders: stock.own(),
+            stock_folders: stock,
             args,
             cargo,
             workspace,
         })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.workspace.workspace_root.as_ref()
     }
 
     pub fn options_file(&self) -> PathBuf {
@@ -89,12 +91,12 @@ impl<'a> Project<'a> {
         let tables = keys(&file, "target").into_iter();
         let by_table = tables.map(|name| of_table(&name).map(|options| (name, options)));
 
-        const HOST: &str = "host-tuple";
         let mut names = BTreeSet::from_iter(self.cargo.targets()?);
         let are_named = !names.is_empty();
         if !are_named || names.remove(HOST) {
             names.insert(toolchain::host_triple(&self.rustc()?)?);
         }
+        self.check_targets_of_tables(&names)?;
         Ok(Targets {
             names: Vec::from_iter(names),
             are_named,
@@ -114,6 +116,22 @@ impl<'a> Project<'a> {
     }
 
     /// A misspelt name would otherwise lose its table, and with it a budget, in silence.
+    fn check_targets_of_tables(&self, built: &BTreeSet<String>) -> Result<()> {
+        let mut others = keys(&self.options_file(), "target");
+        others.retain(|name| !name.ends_with(".json") && !built.contains(name));
+        if !others.is_empty() {
+            let known = toolchain::ask(Command::new(self.rustc()?).arg("--print=target-list"))?;
+            others.retain(|name| !known.lines().any(|it| it == name));
+        }
+        match others.first() {
+            Some(name) => {
+                bail!("`[target.{name}]` in {OPTIONS_FILE} names no target that rustc has")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Likewise.
     fn warn_of_unknown_profiles(&self) {
         let mut known = keys(
             self.workspace.workspace_root.join("Cargo.toml").as_ref(),
@@ -155,6 +173,11 @@ impl<'a> Project<'a> {
     }
 }
 
+/// Those of a plain cargo in this process's folder.
+pub fn stock_folders() -> Result<OutputFolders> {
+    Ok(Project::open(&CargoArgs::default())?.stock_folders)
+}
+
 /// Those of a table in a TOML file. Whatever is wrong with the file is told by its own reader.
 fn keys(file: &Path, table: &str) -> Vec<String> {
     let read = || {
@@ -162,18 +185,4 @@ fn keys(file: &Path, table: &str) -> Vec<String> {
         Some(document.get(table)?.as_table()?.keys().cloned().collect())
     };
     read().unwrap_or_default()
-}
-
-impl OutputFolders {
-    pub fn within(&self, name: &str) -> Self {
-        Self {
-            target_dir: self.target_dir.join(name),
-            build_dir: self.build_dir.as_ref().map(|folder| folder.join(name)),
-        }
-    }
-
-    /// Where cargo keeps intermediate files.
-    pub fn intermediate(&self) -> &Path {
-        self.build_dir.as_ref().unwrap_or(&self.target_dir)
-    }
 }

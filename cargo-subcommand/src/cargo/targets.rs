@@ -19,6 +19,15 @@ pub struct Targets {
 }
 
 impl Targets {
+    pub fn only(name: &str, options: Options) -> Self {
+        Self {
+            names: vec![name.to_owned()],
+            are_named: true,
+            by_table: BTreeMap::new(),
+            without_table: options,
+        }
+    }
+
     /// The table of a JSON target has the file's name.
     pub fn options(&self, target: &str) -> &Options {
         let name = Path::new(target).file_name().unwrap_or_default();

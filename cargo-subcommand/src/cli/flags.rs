@@ -19,12 +19,15 @@ pub struct BuildFlags {
 }
 
 #[derive(Args)]
-pub struct BudgetFlags {
+pub struct ShippingFlags {
     #[command(flatten)]
     pub build: BuildFlags,
     /// Fail if a program takes more flash than this, such as `64KiB`
     #[arg(long, value_name = "SIZE")]
     pub budget: Option<String>,
+    /// Also write an image to flash, beside each program
+    #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = ["bin", "hex", "uf2"])]
+    pub image: Vec<String>,
 }
 
 /// Cargo's flags that find a project, and set how much is said.
@@ -160,10 +163,15 @@ pub struct OptionFlags {
     set: Vec<(String, String)>,
 }
 
-impl BudgetFlags {
+impl ShippingFlags {
     pub fn into_build(mut self) -> BuildFlags {
         let budget = self.budget.map(|size| ("budget".to_owned(), size));
-        self.build.options.set.extend(budget);
+        let image =
+            (!self.image.is_empty()).then(|| ("image".to_owned(), format!("{:?}", self.image)));
+        self.build
+            .options
+            .set
+            .extend(budget.into_iter().chain(image));
         self.build
     }
 }
@@ -193,6 +201,10 @@ impl ProjectFlags {
 }
 
 impl OptionFlags {
+    pub fn is_empty(&self) -> bool {
+        self.preset.is_none() && !self.no_sharing && self.set.is_empty()
+    }
+
     /// Lays the environment, then these flags, over `options`.
     pub fn apply(&self, options: &mut Options) -> Result<()> {
         options.apply_environment(env::vars_os())?;

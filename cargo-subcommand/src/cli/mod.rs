@@ -3,7 +3,9 @@
 mod cargo_args;
 mod flags;
 
+use std::env;
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::{Arg, ArgAction, CommandFactory, Parser};
 use clap_complete::Shell;
@@ -26,7 +28,7 @@ const EXEC_HELP: &str = "It also takes cargo's `--manifest-path`, `--target`, `-
 pub enum Cli {
     /// Compile a package and link it with similar code shared
     #[command(visible_alias = "b", after_help = CARGO_ARGS_HELP)]
-    Build(BudgetFlags),
+    Build(ShippingFlags),
     /// Build a binary or an example, and run it
     #[command(visible_alias = "r", after_help = CARGO_ARGS_HELP)]
     Run(BuildFlags),
@@ -47,6 +49,12 @@ pub enum Cli {
     Addr2line(AddressFlags),
     /// Repeat a link that `--save-link` saved, perhaps with other options
     Replay(ReplayFlags),
+    /// Have plain `cargo build` and `cargo run` outline this project, by editing .cargo/config.toml
+    Enable(ProjectFlags),
+    /// Undo `enable`
+    Disable(ProjectFlags),
+    /// Remove this tool's files from the target directory
+    Clean(ProjectFlags),
     /// Write an outline.toml that explains each key
     Init(ProjectFlags),
     /// Check the toolchain, its LLVM, the target and the linker
@@ -68,6 +76,18 @@ pub enum BuildCommand {
 
 /// The commands that pass the arguments which they do not know to cargo.
 const WITH_CARGO_ARGS: [&str; 5] = ["build", "run", "test", "exec", "compare"];
+
+/// Whether the arguments are those that a `RUSTC_WRAPPER` gets, and no command.
+pub fn is_compiler_line(args: &[OsString]) -> bool {
+    args.first().is_some_and(|first| {
+        let is_own = first == "outline"
+            || first == "help"
+            || first.as_encoded_bytes().starts_with(b"-")
+            || Cli::command().find_subcommand(first).is_some();
+        let is_rustc = Path::new(first).file_stem() == Some("rustc".as_ref());
+        !is_own && (is_rustc || env::var_os("CARGO").is_some())
+    })
+}
 
 /// Parses the arguments after the program's name. Prints and exits on a mistake or `--help`.
 pub fn parse(mut args: Vec<OsString>) -> (Cli, CargoArgs) {

@@ -1,7 +1,7 @@
 //! `cargo outline doctor`: checks all that a build needs, without building the project.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
@@ -9,12 +9,13 @@ use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Message;
 use outline::{RustcArguments, Target};
 
+use super::enable;
 use crate::cargo::project::Project;
 use crate::cargo::toolchain::{self, Toolchain};
 use crate::cli::DoctorFlags;
 use crate::stand_ins::wrapper;
+use crate::subprocess;
 use crate::ui::terminal;
-use crate::{host, subprocess};
 
 /// Cargo tells a build script the linker and the flags that it has settled on.
 const PROBE: [(&str, &str); 3] = [
@@ -63,25 +64,26 @@ pub fn run(flags: &DoctorFlags) -> Result<ExitCode> {
         "no outline.toml, so the defaults".to_owned()
     };
     tell("Options", Ok(&source));
+    if let Some(finding) = enable::check(&project).transpose() {
+        tell("Enabled", finding.as_ref().map(|it| it as _));
+    }
+    let toolchain = Toolchain::of(rustc)?;
     for target in &targets.names {
         if Target::find(target).is_none() {
             terminal::warning(format_args!(
-                "the target `{target}` is not supported, so its programs are built as stock"
+                "{}\nIts programs are built as stock.",
+                Target::refusal(target)
             ));
             continue;
         }
-        let toolchain = Toolchain::of(rustc.clone(), targets.options(target));
-        let library = toolchain
-            .as_ref()
-            .map(|it| it.llvm.path().display().to_string());
-        tell(
-            "LLVM",
-            library.as_ref().map(|it| it as _).map_err(|error| *error),
-        );
+        let library = toolchain.llvm(targets.options(target));
+        let library = library.map(|it| it.path().display().to_string());
+        tell("LLVM", library.as_ref().map(|it| it as _));
         let flags = rustc_flags(&project, target);
         tell("Target", flags.as_ref().map(|_| target as _));
-        if let (Ok(toolchain), Ok(flags)) = (toolchain, flags) {
-            let linker = linker(&wrapper::real_linker(&flags, target), &toolchain);
+        if let Ok(flags) = flags {
+            let linker = wrapper::real_linker(&flags, target, &toolchain.rustc)
+                .and_then(|name| linker(&name, target, &toolchain));
             tell("Linker", linker.as_ref().map(|it| it as _));
         }
     }
@@ -141,18 +143,19 @@ fn rustc_flags(project: &Project, target: &str) -> Result<RustcArguments> {
 }
 
 /// Looks where rustc does.
-fn linker(name: &Path, toolchain: &Toolchain) -> Result<String> {
+fn linker(name: &Path, target: &str, toolchain: &Toolchain) -> Result<String> {
     let own = toolchain
         .sysroot
         .join("lib/rustlib")
         .join(&toolchain.host)
         .join("bin");
     let search = env::var_os("PATH").unwrap_or_default();
-    let folders: Vec<PathBuf> = match name.components().count() {
-        1 => [own].into_iter().chain(env::split_paths(&search)).collect(),
-        _ => vec![PathBuf::new()],
-    };
-    let found = (folders.iter()).find_map(|folder| host::executable_at(folder.join(name)));
+    let search = env::join_paths([own].into_iter().chain(env::split_paths(&search)))?;
+    let of_visual_studio = (name == Path::new("link.exe"))
+        .then(|| find_msvc_tools::find_tool(target, "link.exe"))
+        .flatten();
+    let found = (of_visual_studio.map(|it| it.path().to_owned()))
+        .or_else(|| which::which_in(name, Some(search), ".").ok());
     let missing = || {
         format!(
             "the linker `{}` is not found: install it, or change cargo's `linker`",

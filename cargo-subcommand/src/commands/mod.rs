@@ -2,9 +2,11 @@
 
 mod addr2line;
 mod build;
+mod clean;
 mod compare;
 mod completions;
 mod doctor;
+mod enable;
 mod explain;
 mod init;
 mod replay;
@@ -28,6 +30,9 @@ pub fn run((command, args): (Cli, CargoArgs)) -> Result<ExitCode> {
         Cli::Compare(flags) => compare::run(&flags, &args),
         Cli::Addr2line(flags) => addr2line::run(&flags),
         Cli::Replay(flags) => replay::run(&flags),
+        Cli::Enable(flags) => enable::enable(&flags),
+        Cli::Disable(flags) => enable::disable(&flags),
+        Cli::Clean(flags) => clean::run(&flags),
         Cli::Init(flags) => init::run(&flags),
         Cli::Doctor(flags) => doctor::run(&flags),
         Cli::Schema => schema::run(),

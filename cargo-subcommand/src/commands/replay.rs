@@ -32,7 +32,7 @@ pub fn run(flags: &ReplayFlags) -> Result<ExitCode> {
         flags.options.apply(&mut request.options)?;
     }
     if request.options.llvm != saved_llvm {
-        request.llvm = Toolchain::of(request.rustc.clone(), &request.options)?.llvm;
+        request.llvm = Toolchain::of(request.rustc.clone())?.llvm(&request.options)?;
     }
 
     let progress = RefCell::new(Progress::new(&output.to_string_lossy()));

@@ -30,14 +30,14 @@ const JOURNAL_FILE: &str = "outline-journal.json";
 pub struct LinkJob {
     pub name: String,
     pub request: LinkRequest,
-    pub socket: PathBuf,
+    pub notices: PathBuf,
     pub save_to: Option<PathBuf>,
 }
 
 /// A [`LinkJob`] that was found beside the running program.
 pub struct StartedLink {
     job: LinkJob,
-    journal: PathBuf,
+    program: PathBuf,
 }
 
 /// A [`LinkJob`] that is ready for rustc to run.
@@ -72,7 +72,7 @@ enum JournalEntry {
 }
 
 pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
-    let (mut job, path) = (started.job, started.journal);
+    let (mut job, path) = (started.job, started.program.with_file_name(JOURNAL_FILE));
     let promised = path.with_file_name(BITCODE_FILE);
     let journal = File::options().append(true).create(true).open(&path)?;
     let is_first = journal.metadata()?.len() == 0;
@@ -84,7 +84,7 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
     let listener = |event| {
         if progress.borrow_mut().advance(&event) {
             // Progress is a courtesy: the command that would show it may be gone.
-            _ = Notice::Progress(progress.borrow().clone()).send(&job.socket);
+            _ = Notice::Progress(progress.borrow().clone()).send(&job.notices);
         }
         let entry = match event {
             Event::Phase(name) => JournalEntry::Phase(name),
@@ -104,7 +104,7 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
     }
     // LLVM ends the process when it fails, so the stock image can only come from another.
     if is_first && !job.request.options.strict {
-        let mut child = Command::new(path.with_file_name(job.linker_name()?));
+        let mut child = Command::new(&started.program);
         child.args(&job.request.linker_args);
         match survive(child, &path)? {
             Ok(code) => return Ok(code),
@@ -171,7 +171,7 @@ impl LinkJob {
         }
         Ok(Some(StartedLink {
             job: serde_json::from_slice(&fs::read(file)?)?,
-            journal: program.with_file_name(JOURNAL_FILE),
+            program: program.to_owned(),
         }))
     }
 
@@ -179,8 +179,7 @@ impl LinkJob {
         let name = self.linker_name()?;
         let install = || {
             let folder = tempfile::tempdir_in(scratch_dir)?;
-            let program = folder.path().join(name);
-            host::alias_program(&env::current_exe()?, &program)?;
+            let program = host::alias_program(&env::current_exe()?, &folder.path().join(name))?;
             fs::write(folder.path().join(JOB_FILE), serde_json::to_vec(self)?)?;
             File::create(folder.path().join(JOURNAL_FILE))?;
             io::Result::Ok(LinkerStandIn { program, folder })

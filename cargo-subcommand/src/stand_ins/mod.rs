@@ -2,6 +2,8 @@
 //! the command: the [`session`] goes down, and each [`notice`] and the [`records`] come back.
 
 pub mod budget;
+pub mod dep_info;
+pub mod images;
 pub mod linker;
 pub mod notice;
 pub mod recorder;

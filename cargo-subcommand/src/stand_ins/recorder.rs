@@ -11,6 +11,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result};
 
 use super::linker;
+use crate::cargo::folders::remove;
 use crate::host;
 
 const ALIAS_FOLDER: &str = "outline-recorder";
@@ -32,7 +33,7 @@ pub fn folder_of(program: &Path) -> Option<&Path> {
 
 pub fn run(folder: &Path, args: Vec<OsString>) -> Result<ExitCode> {
     let kept = folder.join(KEPT_FOLDER);
-    clear(&kept)?;
+    remove(&kept)?;
     keep(&folder.join(OUT_FOLDER), &kept).context("cannot keep the linker's inputs")?;
     let json = serde_json::to_vec(&linker::as_text(args)?)?;
     fs::write(folder.join(ARGUMENTS_FILE), json)?;
@@ -43,14 +44,15 @@ impl Recorder {
     /// Clears `folder` of what an interrupted build left.
     pub fn install(folder: PathBuf, linker_name: &OsStr) -> Result<Self> {
         let program = folder.join(ALIAS_FOLDER).join(linker_name);
-        let recorder = Self { folder, program };
+        let mut recorder = Self { folder, program };
         let install = || {
-            clear(&recorder.folder)?;
+            remove(&recorder.folder)?;
             fs::create_dir_all(recorder.folder.join(ALIAS_FOLDER))?;
             fs::create_dir(recorder.out_dir())?;
             host::alias_program(&env::current_exe()?, &recorder.program)
         };
-        install().with_context(|| format!("cannot write to `{}`", recorder.folder.display()))?;
+        recorder.program = install()
+            .with_context(|| format!("cannot write to `{}`", recorder.folder.display()))?;
         Ok(recorder)
     }
 
@@ -72,14 +74,7 @@ impl Recorder {
 impl Drop for Recorder {
     fn drop(&mut self) {
         // What cannot be removed now is cleared by the next build.
-        _ = clear(&self.folder);
-    }
-}
-
-fn clear(folder: &Path) -> io::Result<()> {
-    match folder.exists() {
-        true => fs::remove_dir_all(folder),
-        false => Ok(()),
+        _ = remove(&self.folder);
     }
 }
 

@@ -22,6 +22,9 @@ pub struct LastBuild {
     /// Those of the last build that succeeded.
     pub programs: Vec<PathBuf>,
     pub has_failed: bool,
+    /// Plain cargo made it, in a project that is enabled.
+    #[serde(default)]
+    pub is_plain: bool,
     /// The programs of that failure that do not fit their memory, each after its crate's name.
     #[serde(default)]
     pub oversized: Vec<(String, PathBuf)>,
@@ -82,6 +85,16 @@ impl Records {
                 ..LastBuild::default()
             },
         )
+    }
+
+    /// Plain cargo has no end that this tool could see, so each link counts as a build.
+    pub fn set_last_plain(&self, program: &Path) -> Result<()> {
+        let last = LastBuild {
+            programs: vec![program.to_owned()],
+            is_plain: true,
+            ..LastBuild::default()
+        };
+        self.write(LAST_BUILD, &last)
     }
 
     pub fn set_last_failed(&self, oversized: Vec<(String, PathBuf)>) -> Result<()> {

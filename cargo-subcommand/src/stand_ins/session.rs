@@ -5,9 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use outline::{Options, RustcArguments};
+use outline::{Llvm, Options, RustcArguments};
 use serde::{Deserialize, Serialize};
 
+use super::dep_info;
 use crate::cargo::targets::Targets;
 use crate::cargo::toolchain::Toolchain;
 
@@ -26,6 +27,8 @@ pub struct Session {
     /// Whether cargo may be given no `--target`, so that a program's crates may have none.
     pub builds_for_implicit_host: bool,
     pub toolchain: Toolchain,
+    /// Without it, each link looks for one.
+    pub llvm: Option<Llvm>,
     /// This binary.
     pub tool: PathBuf,
     /// The user's own `RUSTC_WRAPPER`.
@@ -33,9 +36,9 @@ pub struct Session {
     pub rustdoc: PathBuf,
     /// Where to save each link.
     pub save_dir: Option<PathBuf>,
-    /// Where the records of links go, and cargo's intermediate files, except under `exec`.
+    /// Where the records of links go, and cargo's intermediate files, unless it [builds in place](Mode::builds_in_place).
     pub build_dir: PathBuf,
-    /// A private folder that lasts as long as the command.
+    /// A private folder that lasts as long as the command. Links send their notices there.
     pub scratch_dir: PathBuf,
     /// Cargo's `-j`, which also bounds the threads of a link.
     pub jobs: Option<usize>,
@@ -53,8 +56,15 @@ pub enum Mode {
     Exec,
     /// The programs are only measured, so one that overflows its memory is linked all the same.
     Measure,
-    /// Likewise, and they are not outlined.
-    MeasureStock,
+    /// Cargo's configuration names the wrapper, which makes a session for each program.
+    Enabled,
+}
+
+impl Mode {
+    /// Whether cargo builds in the folders of stock builds.
+    pub fn builds_in_place(self) -> bool {
+        matches!(self, Self::Exec | Self::Enabled)
+    }
 }
 
 impl Session {
@@ -66,10 +76,13 @@ impl Session {
             .context("cargo-outline was replaced while it was building: run the command again")
     }
 
-    /// Changes whenever other crates are to be compiled to machine code.
+    /// Changes whenever other crates are to be compiled to machine code, or to be marked in another way.
     pub fn native_crates(&self) -> String {
         let all = self.targets.all_options().into_iter();
-        digest(Vec::from_iter(all.map(|options| options.native_crates)))
+        digest((
+            dep_info::MARK,
+            Vec::from_iter(all.map(|options| options.native_crates)),
+        ))
     }
 
     pub fn target_of<'a>(&'a self, arguments: &'a RustcArguments) -> &'a str {
@@ -84,11 +97,6 @@ impl Session {
     pub fn rustdoc_stand_in(&self) -> PathBuf {
         self.scratch_dir
             .join(format!("rustdoc{}", env::consts::EXE_SUFFIX))
-    }
-
-    /// Where links send their [`Notice`](super::notice::Notice)s.
-    pub fn socket(&self) -> PathBuf {
-        self.scratch_dir.join("notices")
     }
 }
 

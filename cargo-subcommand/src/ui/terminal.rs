@@ -1,7 +1,7 @@
 //! Messages on standard error, in cargo's style, and results on standard output.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs};
@@ -66,6 +66,18 @@ pub fn warning(message: impl Display) {
 
 pub fn error(message: impl Display) {
     print(format_args!("{ERROR}error{ERROR:#}: {message}\n"));
+}
+
+/// Tells of a `matter` and asks. Without a user at a terminal the answer is no, and nothing is said.
+pub fn confirm(matter: &str, question: &str) -> bool {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return false;
+    }
+    warning(matter);
+    print(format_args!("{question} [y/N] "));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok()
+        && ["y", "yes"].contains(&&*answer.trim().to_lowercase())
 }
 
 /// Draws over cargo's progress bar, and like it leaves the cursor at the start of the line.

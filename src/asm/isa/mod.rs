@@ -165,11 +165,12 @@ impl Isa {
     /// The target's instruction set, if the stage handles it.
     pub(crate) fn of(target: Target) -> Option<Self> {
         match target.arch {
+            _ if !target.is_tuned() => None,
             Arch::X86_64 => Some(Self::X86),
             Arch::Thumb1 => Some(Self::Thumb1),
             Arch::Thumb2 => Some(Self::Thumb2),
             Arch::RiscV32 => Some(Self::RiscV32),
-            Arch::AArch64 | Arch::Wasm32 => None,
+            _ => None,
         }
     }
 

@@ -19,7 +19,7 @@ pub(super) fn settle(module: &Module<'_>, target: Target, pieces: &[Piece], lto:
     let functions: Vec<_> = module.functions().filter(|it| it.has_assembly()).collect();
     let blocks = || functions.iter().flat_map(|it| it.assembly_blocks());
     for block in blocks() {
-        if target.is_thumb() {
+        if target.is_arm() {
             give_literal_pool(block);
         }
         if !own_names(&block.text()).is_empty() {

@@ -14,6 +14,8 @@ mod piece;
 #[cfg(test)]
 mod tests;
 
+use std::path::{MAIN_SEPARATOR, Path};
+
 use rustc_hash::FxHashSet;
 
 use super::merge::Unit;
@@ -66,16 +68,21 @@ impl Assemblies {
         let largest = of_last_crate.map(|unit| unit.bitcode.len()).max();
         let mut texts = Vec::new();
         for unit in units.iter_mut() {
-            let name = unit.name.rsplit(['(', '/']).next().unwrap_or_default();
+            let name = unit
+                .name
+                .rsplit(['(', '/', MAIN_SEPARATOR])
+                .next()
+                .unwrap_or_default();
             let order = (Some(unit.bitcode.len()) != largest, name.to_owned());
             texts.push((order, unit.module.take_assembly()));
         }
         texts.retain(|(_, text)| !text.trim().is_empty());
         texts.sort();
         // What LLVM puts between them.
-        let between = match assembler.machine.settings().target.is_thumb() {
-            true => "\n.text\n.balign 2\n.thumb\n",
-            false => "\n",
+        let between = match assembler.machine.settings().target {
+            target if target.starts_in_thumb() => "\n.text\n.balign 2\n.thumb\n",
+            target if target.is_arm() => "\n.text\n.balign 4\n.arm\n",
+            _ => "\n",
         };
         let text = Vec::from_iter(texts.into_iter().map(|(_, text)| text)).join(between);
         let modules: Vec<_> = units.iter().map(|unit| &unit.module).collect();
@@ -164,7 +171,7 @@ impl Assemblies {
                 .for_each(|piece| piece.meet_blocks(module));
         }
         blocks::settle(module, target, &self.pieces, self.lto);
-        if target.is_thumb() {
+        if target.is_arm() {
             blocks::mark_bare_symbols(module, &self.pieces, reference);
         }
         let (mut text, mut objects) = (String::new(), Vec::new());
@@ -185,8 +192,9 @@ impl Assemblies {
 
 /// Whether it names a file by a relative path. Cargo compiles a dependency in another folder.
 pub(super) fn reads_own_folder(text: &str) -> bool {
+    let is_relative = |file: &str| !Path::new(file.trim_start_matches('"')).has_root();
     statements(text)
-        .any(|(word, file)| [".incbin", ".include"].contains(&word) && !file.starts_with("\"/"))
+        .any(|(word, file)| [".incbin", ".include"].contains(&word) && is_relative(file))
 }
 
 fn read_whole<'c>(context: &'c Context, unit: &Unit<'_>) -> Result<Module<'c>> {

@@ -5,14 +5,13 @@ use std::fmt::Write;
 use std::hash::BuildHasher;
 
 use object::{
-    Architecture, File, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SymbolKind, SymbolScope, elf,
+    Architecture, BinaryFormat, File, Object, ObjectSection, ObjectSymbol, RelocationFlags,
+    RelocationTarget, SymbolKind, SymbolScope, elf,
 };
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::llvm::{LazyModule, Machine, Module};
 use crate::statements::{labels, macros, statements, words};
-use crate::target::Arch;
 
 type Names = FxHashSet<String>;
 
@@ -74,8 +73,7 @@ impl Piece {
             Some(file) => {
                 piece.read(&file);
                 // WebAssembly has none of these ties, and no bare labels to probe with.
-                file.architecture() == Architecture::Wasm32
-                    || piece.stands_alone(&file, around, assemble)
+                file.format() == BinaryFormat::Wasm || piece.stands_alone(&file, around, assemble)
             }
             None => {
                 piece.read_text();
@@ -91,7 +89,7 @@ impl Piece {
             .filter(|it| !it.is_definition());
         let is_called_privately = declared.any(|global| piece.private.contains(&*global.name()));
         piece.object = object.filter(|_| is_alone && !is_called_privately);
-        if assembler.machine.settings().target.arch == Arch::RiscV32 {
+        if assembler.machine.settings().target.is_riscv() {
             piece.text = format!(".option push\n{}.option pop\n", piece.text);
         }
         piece
@@ -265,10 +263,13 @@ pub(super) fn linked_names(object: &[u8]) -> Names {
 fn named_symbols<'f>(
     file: &'f File<'f>,
 ) -> impl Iterator<Item = (&'f str, object::Symbol<'f, 'f>)> {
-    let symbols = file.symbols().filter(|it| it.kind() != SymbolKind::File);
+    let symbols = file
+        .symbols()
+        .filter(|it| ![SymbolKind::File, SymbolKind::Section].contains(&it.kind()));
     // `$t`, `$d` and the like only mark what kind of bytes follow, and RISC-V's `.L0 ` names nothing.
+    // COFF's `@feat.00` holds an object's flags.
     let is_name =
-        |name: &&str| !name.is_empty() && !name.starts_with('$') && !name.starts_with(".L");
+        |name: &&str| !name.is_empty() && !name.starts_with(['$', '@']) && !name.starts_with(".L");
     symbols.filter_map(move |symbol| Some((symbol.name().ok().filter(is_name)?, symbol)))
 }
 
@@ -283,7 +284,7 @@ fn is_short(architecture: Architecture, relocation: elf::RelocationType) -> bool
             elf::R_ARM_THM_PC12,
             elf::R_ARM_THM_ALU_PREL_11_0,
         ],
-        Architecture::Riscv32 => &[
+        Architecture::Riscv32 | Architecture::Riscv64 => &[
             elf::R_RISCV_BRANCH,
             elf::R_RISCV_RVC_BRANCH,
             elf::R_RISCV_RVC_JUMP,

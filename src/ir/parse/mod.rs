@@ -44,6 +44,7 @@ impl Module {
                 outline.triple
             ))
         })?;
+        let target = outline.layout.map_or(target, |it| target.with_layout(it));
         let prologue = 0..outline
             .functions
             .first()
@@ -154,6 +155,7 @@ fn parse_function(
 #[derive(Default)]
 struct Outline<'t> {
     triple: &'t str,
+    layout: Option<&'t str>,
     preamble: String,
     tables: Tables<'t>,
     functions: Vec<Range<usize>>,
@@ -206,6 +208,8 @@ impl<'t> Outline<'t> {
             self.assembly.push(item);
         } else if let Some(triple) = item.strip_prefix("target triple = ") {
             self.triple = triple.trim_matches('"');
+        } else if let Some(layout) = item.strip_prefix("target datalayout = ") {
+            self.layout = Some(layout.trim_matches('"'));
         } else if let Some((number, group)) = item
             .strip_prefix("attributes ")
             .and_then(|g| g.split_once(" = {"))

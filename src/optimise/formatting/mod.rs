@@ -19,7 +19,10 @@ pub(super) use template::is_as_expected;
 
 pub const PASS: Pass = Pass {
     name: "formatting",
-    applies: |link| link.opt_level().is_for_size() || link.opt_level().is_for_speed(),
+    applies: |link| {
+        (link.opt_level().is_for_size() || link.opt_level().is_for_speed())
+            && link.target().has_usual_data()
+    },
     switch: Switch::Name,
     run: |program| {
         let changed = specialise(program.module, program.is_whole);

@@ -65,7 +65,7 @@ const COUNTED_IN_FULL: usize = 30_000;
 /// The bytes by which a choice of inlining may deepen the stack. Sharing needs the rest of what
 /// an image may be deeper than the stock build's.
 fn stack_slack(target: Target) -> i64 {
-    if target.pointer_bits() == 64 { 128 } else { 16 }
+    if target.has_large_stack() { 128 } else { 16 }
 }
 
 /// `effort` is how many times the program's instructions may be compiled in trials.

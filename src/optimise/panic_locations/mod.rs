@@ -31,7 +31,9 @@ use printer::Readers;
 pub const PASS: Pass = Pass {
     name: "panic-locations",
     // The table of files holds absolute addresses.
-    applies: |link| !link.settings().relocation.has_moving_segments(),
+    applies: |link| {
+        !link.settings().relocation.has_moving_segments() && link.target().has_usual_data()
+    },
     switch: Switch::Key(|options| options.pack_locations),
     run: |program| {
         program.module.run_passes("globaldce", program.machine)?;
@@ -66,7 +68,7 @@ pub const PASS: Pass = Pass {
 /// Asks [`PASS`] to [list the files](files) too. It runs while `core` is still as it came.
 pub const LIST_FILES: Pass = Pass {
     name: "file-names",
-    applies: |link| link.target().is_firmware(),
+    applies: |link| link.target().is_firmware() && link.target().has_usual_data(),
     switch: Switch::Name,
     run: |program| {
         program.lists_files = formatting::is_as_expected(program.module);

@@ -17,6 +17,7 @@ pub const PASS: Pass = Pass {
     name: "routines",
     applies: |link| {
         link.target().is_firmware()
+            && link.target().is_tuned()
             && link.reference.is_known()
             && (link.opt_level().is_for_size() || link.opt_level().is_for_speed())
     },

@@ -20,6 +20,8 @@ pub fn may_be_off(settings: &TargetSettings) -> bool {
     settings.target.is_firmware()
         && match settings.target.arch {
             Arch::Thumb1 => false,
+            // Their baseline may have one.
+            Arch::X86_64 | Arch::AArch64 | Arch::Arm | Arch::Other => true,
             // A named processor brings its FPU along.
             _ => has_unit || !(settings.cpu.is_empty() || settings.cpu.starts_with("generic")),
         }
@@ -59,7 +61,19 @@ fn has_floats(function: Global<'_>) -> bool {
 fn switches_unit(function: Global<'_>) -> bool {
     let is_switch = |value: Value<'_>| value.as_number().is_some_and(|it| SWITCHES.contains(&it));
     let writes_status = |line: &str| {
-        line.contains("e000ed88")
+        [
+            "e000ed88",
+            "cpacr",
+            "cptr_el",
+            "fpexc",
+            "c1, c0, 2",
+            "c1, c0, #2",
+            "cr0",
+            "cr4",
+            "cpenable",
+        ]
+        .iter()
+        .any(|it| line.contains(it))
             || (["csrs ", "csrrs ", "csrw ", "csrrw "].iter()).any(|it| line.contains(it))
                 && (["status", "0x300", "0x100"].iter()).any(|it| line.contains(it))
     };

@@ -8,7 +8,6 @@ use toml::de::{DeTable, DeValue};
 
 use super::{DEFAULTS, OptionsError};
 use crate::request::Options;
-use crate::target::Target;
 
 impl Options {
     /// Applies an `outline.toml`, without its tables for targets and profiles. A relative path in it
@@ -51,11 +50,8 @@ impl Options {
             let Some(tables) = tables else { continue };
             for (name, layer) in table(tables, key)?.into_inner() {
                 let layer = table(layer, key)?;
-                let is_file = name.get_ref().ends_with(".json");
-                if key == "target" && !is_file && Target::supported(name.get_ref()).is_none() {
-                    let problem = format!(
-                        "`{name}` is not a supported target (a name with a dot needs quotes)"
-                    );
+                if key == "target" && !name.get_ref().contains(['-', '.']) {
+                    let problem = format!("`{name}` is no target (a name with a dot needs quotes)");
                     return Err(invalid_at(name.span().start, &problem));
                 }
                 // A mistake is told at once, whichever build its table is for.
@@ -127,7 +123,7 @@ mod tests {
             ("[profile.other]\nrunds = 1", "unknown field `runds`"),
             (
                 "\n[target.thumbv8m.main-none-eabi]",
-                "`thumbv8m` is not a supported target",
+                "`thumbv8m` is no target",
             ),
             ("\ntarget = 'thumbv6m-none-eabi'", "`[target.NAME]`"),
             ("[profile]\nrounds = 1", "`[profile.NAME]`"),

@@ -55,6 +55,23 @@ impl Options {
         Ok(())
     }
 
+    /// The name of each variable that [`Options::apply_environment`] takes.
+    pub fn variables() -> Vec<String> {
+        let name = |key: &str| format!("{VARIABLE_PREFIX}{}", key.to_uppercase().replace('-', "_"));
+        // Unlike TOML, JSON has the keys that are absent too.
+        let all = serde_json::to_value(Self::default()).unwrap_or_default();
+        let mut names = Vec::new();
+        for (key, value) in all.as_object().into_iter().flatten() {
+            let inner = value.as_object().into_iter().flat_map(|it| it.keys());
+            names.extend(
+                inner
+                    .map(|it| name(&format!("{key}-{it}")))
+                    .chain([name(key)]),
+            );
+        }
+        names
+    }
+
     /// Sets one key, such as `techniques.machine`. The value is TOML, or else a bare string.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), OptionsError> {
         self.assign(key, value, &format!("the setting `{key}={value}`"))

@@ -1,7 +1,9 @@
 //! What the user can choose, as plain data.
 
 mod file;
+mod image;
 mod layers;
+mod record;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -9,6 +11,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::target::Target;
+pub use image::ImageFormat;
 pub use layers::OptionsError;
 
 const DEFAULTS: &str = include_str!("../../../config/default.toml");
@@ -65,6 +68,17 @@ pub struct Options {
     #[serde(default, deserialize_with = "bytes")]
     #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
     pub budget: Option<u64>,
+    /// The images for a flasher that a build writes beside each ELF program.
+    #[serde(default, deserialize_with = "image::formats")]
+    #[cfg_attr(test, schemars(with = "image::Formats"))]
+    pub image: Vec<ImageFormat>,
+    /// The chip that a UF2 image is for. That of an RP2040 or an RP2350 is found by itself.
+    #[serde(default, deserialize_with = "image::family")]
+    #[cfg_attr(test, schemars(with = "Option<image::Family>"))]
+    pub uf2_family: Option<u32>,
+    /// What plain cargo outlines after `cargo outline enable`.
+    #[serde(default)]
+    pub enable: Coverage,
     /// Which techniques may be used.
     pub techniques: Techniques,
     /// Savings that have a price, and that no preset turns on.
@@ -75,6 +89,18 @@ pub struct Options {
     /// The stack that a program may take beyond the stock build's.
     #[serde(default)]
     pub stack: StackOptions,
+}
+
+/// The builds that plain cargo outlines.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// Their profiles. When absent, each whose opt-level is not 0.
+    pub profiles: Option<Vec<String>>,
+    /// Their targets. When absent, those of cargo's `build.target`, or else the host.
+    pub targets: Option<Vec<String>>,
 }
 
 /// Functions that keep the instructions of a build without sharing.
@@ -102,13 +128,13 @@ pub struct StackOptions {
     /// Put a [`StackReport`](crate::StackReport) in the summary.
     pub report: bool,
     /// The most bytes by which an entry point's deepest chain of calls may exceed the stock build's.
-    /// It is 64 when absent, or 512 on a 64-bit target.
+    /// It is 64 when absent, or 512 on a hosted or 64-bit target.
     pub limit: Option<u64>,
 }
 
 impl StackOptions {
     pub(crate) fn limit_for(self, target: Target) -> u64 {
-        (self.limit).unwrap_or(if target.pointer_bits() == 64 { 512 } else { 64 })
+        (self.limit).unwrap_or(if target.has_large_stack() { 512 } else { 64 })
     }
 }
 

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use rustc_hash::FxBuildHasher;
 
 use crate::ir::{Function, Inst, Kind, Module, Operand, Text, text, words};
+use crate::target::Arch;
 
 /// Facts about one function or call. They are never handed on unless every source has them.
 const DESCRIPTIVE: [&str; 29] = [
@@ -218,7 +219,8 @@ pub fn is_movable(module: &Module, inst: &Inst) -> bool {
 /// Whether all that the instruction takes, makes or hands to a phi can be a parameter or a result.
 pub fn has_passable_values(module: &Module, function: &Function, inst: &Inst) -> bool {
     // Elsewhere a vector of conditions has a register of its own, which no convention names.
-    let passes_masks = !module.target.is_firmware();
+    let passes_masks = !module.target.is_firmware()
+        && !matches!(module.target.arch, Arch::Arm | Arch::RiscV64 | Arch::Other);
     let is_passable = |ty: Text| {
         !ty.contains(['<', '(', '_'])
             || ((passes_masks || !ty.contains(" x i1>"))
@@ -290,7 +292,7 @@ pub fn must_stay_constant(module: &Module, inst: &Inst, index: usize) -> bool {
                 inst.call
                     .as_ref()
                     .is_some_and(|call| !call.signature.is_empty())
-                    || (module.target.is_thumb() && !is_defined)
+                    || (module.target.is_arm() && !is_defined)
                     // A function in WebAssembly's table is lost to later tools, which drop and inline.
                     || module.target.is_wasm()
             }

@@ -5,19 +5,21 @@ use std::ops::Range;
 
 use object::{Object, ObjectSymbol, elf};
 
-use super::decode::Machine;
+use super::decode::{Effects, Machine};
 use crate::image::{Image, Reference, SymbolKind};
 use crate::names::{is_on_way_to_panic, is_shared};
-use crate::target::Arch;
+use crate::target::{Arch, Target};
 
 /// How the symbols start of code that runs as a part of its user: shared machine code, RISC-V's
 /// routines for registers, and the linker's veneers.
-const FRAGMENTS: [&str; 8] = [
+const FRAGMENTS: [&str; 10] = [
     "__outlined_",
     "OUTLINED_FUNCTION_",
     "__riscv_save_",
     "__riscv_restore_",
     "__Thumb",
+    "__ARMv",
+    "__ARMV",
     "__AArch64ADRPThunk_",
     "__AArch64AbsLongThunk_",
     "__CortexA53843419_",
@@ -31,6 +33,8 @@ pub(super) struct Layout<'i> {
     pub(super) bodies: Vec<Body<'i>>,
     /// From each of these addresses on, a section of code holds data, or code again.
     is_data_from: BTreeMap<u64, bool>,
+    /// Likewise, it holds Thumb code, or other code.
+    is_thumb_from: BTreeMap<u64, bool>,
     /// The data that have a symbol with a size.
     data: BTreeMap<u64, u64>,
     /// Where any datum may start.
@@ -45,13 +49,14 @@ pub(super) struct Body<'i> {
 }
 
 impl<'i> Layout<'i> {
-    pub(super) fn of(image: &'i Image, arch: Arch) -> Option<Self> {
+    pub(super) fn of(image: &'i Image, target: Target) -> Option<Self> {
         let mut layout = Self {
             image,
-            arch,
-            machine: Machine::of(arch)?,
+            arch: target.arch,
+            machine: Machine::of(target)?,
             bodies: bodies(image),
             is_data_from: BTreeMap::new(),
+            is_thumb_from: BTreeMap::new(),
             data: BTreeMap::new(),
             boundaries: BTreeSet::new(),
             exports: BTreeSet::new(),
@@ -65,6 +70,9 @@ impl<'i> Layout<'i> {
             {
                 let is_data = layout.is_data_from.entry(symbol.address()).or_insert(true);
                 *is_data &= *kind == b'd';
+                if *kind != b'd' {
+                    layout.is_thumb_from.insert(symbol.address(), *kind == b't');
+                }
             }
         }
         let exported = file.dynamic_symbols().filter(|it| it.is_definition());
@@ -108,9 +116,19 @@ impl<'i> Layout<'i> {
 
     /// The function that a pointer with this value calls.
     pub(super) fn pointed_to(&self, pointer: u64) -> Option<usize> {
-        let tag = self.machine.code_tag;
-        self.starting_at(pointer & !tag)
-            .filter(|_| pointer & tag == tag)
+        let (tag, address) = (self.machine.code_tag, pointer & !self.machine.code_tag);
+        let is_tagged = || self.machine.decode_thumb.is_none() || self.is_thumb(address);
+        (self.starting_at(address)).filter(|_| pointer & tag == if is_tagged() { tag } else { 0 })
+    }
+
+    /// The length and the effects of the instruction at an address.
+    pub(super) fn decode(&self, at: u64) -> Option<(u64, Effects)> {
+        let thumb = self.machine.decode_thumb.filter(|_| self.is_thumb(at));
+        thumb.unwrap_or(self.machine.decode)(self.bytes(at)?, at)
+    }
+
+    fn is_thumb(&self, address: u64) -> bool {
+        (self.is_thumb_from.range(..=address).next_back()).is_some_and(|it| *it.1)
     }
 
     /// From `address` to the end of its section, if the program cannot change them.
@@ -227,7 +245,8 @@ impl<'i> Layout<'i> {
                 elf::R_AARCH64_ADR_PREL_PG_HI21,
                 elf::R_AARCH64_ADD_ABS_LO12_NC,
             ]),
-            Arch::RiscV32 => is_one_of(&[
+            Arch::RiscV32 | Arch::RiscV64 => is_one_of(&[
+                elf::R_RISCV_64,
                 elf::R_RISCV_32,
                 elf::R_RISCV_HI20,
                 elf::R_RISCV_LO12_I,
@@ -236,6 +255,10 @@ impl<'i> Layout<'i> {
             ]),
             _ => !is_one_of(&[
                 elf::R_ARM_NONE,
+                elf::R_ARM_CALL,
+                elf::R_ARM_JUMP24,
+                elf::R_ARM_PC24,
+                elf::R_ARM_PLT32,
                 elf::R_ARM_PREL31,
                 elf::R_ARM_THM_PC22,
                 elf::R_ARM_THM_PC11,

@@ -14,6 +14,7 @@ mod tests;
 mod values;
 mod walk;
 mod wasm;
+mod windows;
 
 use std::collections::BTreeSet;
 

@@ -64,7 +64,7 @@ pub(crate) struct Call {
 }
 
 impl Stacks {
-    /// Empty for an image that is neither ELF nor WebAssembly.
+    /// Empty if its processor's instructions are not known.
     pub(crate) fn of(image: &Image, target: Target) -> Self {
         Self::beside(image, target, None)
     }
@@ -75,7 +75,10 @@ impl Stacks {
             // The check of its interface refuses a module that cannot be read.
             return Self::new(super::wasm::functions(image).unwrap_or_default());
         }
-        let Some(layout) = Layout::of(image, target.arch) else {
+        if let Some(program) = &image.windows {
+            return Self::new(super::windows::functions(image, program));
+        }
+        let Some(layout) = Layout::of(image, target) else {
             return Self::default();
         };
         let is_only_called = |function: usize, user: &Findings| {
@@ -184,6 +187,17 @@ impl Stacks {
                 self.functions[it].depths.calm.direct,
             )
         })
+    }
+}
+
+/// Marks each function that `ends` without a return or a loop, and that calls a panic.
+pub(super) fn mark_panics(functions: &mut [Function], ends: impl Fn(usize) -> bool) {
+    let candidates: Vec<usize> = (0..functions.len()).filter(|&it| ends(it)).collect();
+    while let Some(&next) = candidates.iter().find(|&&it| {
+        let mut calls = functions[it].calls.iter();
+        !functions[it].is_panic && calls.any(|call| functions[call.callee].is_panic)
+    }) {
+        functions[next].is_panic = true;
     }
 }
 

@@ -181,7 +181,7 @@ impl<'l> Walk<'l> {
                 self.swept = at + length;
                 continue;
             }
-            let (length, effects) = (self.layout.machine.decode)(self.layout.bytes(at)?, at)?;
+            let (length, effects) = self.layout.decode(at)?;
             self.swept = at + length;
             if matches!(*effects, [Effect::Padding | Effect::Trap | Effect::Return]) {
                 self.found.returns |= effects[0] == Effect::Return && !self.open_jumps.is_empty();
@@ -209,10 +209,8 @@ impl<'l> Walk<'l> {
         let (layout, at) = (self.layout, cursor.at);
         let Some(holder) = layout.holding(at) else {
             // A fragment may fall through padding into its callee.
-            let decoded = layout
-                .bytes(at)
-                .and_then(|it| (layout.machine.decode)(it, at));
-            if let Some((length, _)) = decoded.filter(|it| it.1[..] == [Effect::Padding]) {
+            if let Some((length, _)) = layout.decode(at).filter(|it| it.1[..] == [Effect::Padding])
+            {
                 cursor.at += length;
                 return Ok(true);
             }
@@ -225,8 +223,8 @@ impl<'l> Walk<'l> {
         } else if body.range.start == at && !self.seen.is_empty() {
             return self.jump_to_function(cursor, holder, callees);
         }
-        let bytes = layout.bytes(at).filter(|_| layout.code_from(at) == at);
-        let Some((length, effects)) = bytes.and_then(|it| (layout.machine.decode)(it, at)) else {
+        let Some((length, effects)) = layout.decode(at).filter(|_| layout.code_from(at) == at)
+        else {
             return Ok(false);
         };
         let key = (at, cursor.back);

@@ -9,6 +9,7 @@ use wasmparser::{
     Result, TypeRef,
 };
 
+use super::program::mark_panics;
 use super::{Call, Function, plain_symbol};
 use crate::image::Image;
 use crate::names::is_on_way_to_panic;
@@ -66,7 +67,9 @@ pub(super) fn functions(image: &Image) -> Result<Vec<Function>> {
         }
     };
     let mut functions: Vec<Function> = code.bodies.iter().enumerate().map(function).collect();
-    mark_panics(&mut functions, &code.bodies);
+    mark_panics(&mut functions, |it| {
+        !code.bodies[it].returns && !code.bodies[it].loops
+    });
 
     for &(index, address) in &code.table {
         functions[index].is_entry = true;
@@ -78,17 +81,6 @@ pub(super) fn functions(image: &Image) -> Result<Vec<Function>> {
         ..Function::default()
     });
     Ok(functions)
-}
-
-fn mark_panics(functions: &mut [Function], bodies: &[Body]) {
-    let ends = |&it: &usize| !bodies[it].returns && !bodies[it].loops;
-    let candidates: Vec<usize> = (0..bodies.len()).filter(ends).collect();
-    while let Some(&next) = candidates.iter().find(|&&it| {
-        let mut calls = functions[it].calls.iter();
-        !functions[it].is_panic && calls.any(|call| functions[call.callee].is_panic)
-    }) {
-        functions[next].is_panic = true;
-    }
 }
 
 impl Code {

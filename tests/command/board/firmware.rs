@@ -7,10 +7,17 @@ use core::arch::{asm, global_asm};
 use core::fmt::{self, Write};
 use core::hint::black_box;
 
-#[cfg(target_arch = "arm")]
+#[cfg(all(target_arch = "arm", not(arm_code)))]
 global_asm!(".section .start, \"a\"", ".word _stack_start, start", ".text");
-#[cfg(target_arch = "riscv32")]
-global_asm!(".section .start, \"ax\"", "la sp, _stack_start", "tail start", ".text");
+#[cfg(arm_code)]
+global_asm!(".section .start, \"ax\"", ".globl reset", "reset: ldr sp, =_stack_start", "b start", ".text");
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+global_asm!(".section .start, \"ax\"", "li t0, 0x2000", "csrs mstatus, t0", "la sp, _stack_start", "tail start", ".text");
+#[cfg(target_arch = "aarch64")]
+global_asm!(
+    ".section .start, \"ax\"", ".globl reset", "reset: mov x0, 3 << 20", "msr cpacr_el1, x0", "isb",
+    "ldr x0, =_stack_start", "mov sp, x0", "b start", ".text",
+);
 
 #[unsafe(no_mangle)]
 extern "C" fn start() -> ! {
@@ -44,6 +51,10 @@ impl Write for Console {
 }
 
 fn exit(reason: usize) -> ! {
+    #[cfg(target_pointer_width = "64")]
+    let block = [reason, 0];
+    #[cfg(target_pointer_width = "64")]
+    let reason = block.as_ptr() as usize;
     loop {
         semihost(0x18, reason);
     }
@@ -52,9 +63,13 @@ fn exit(reason: usize) -> ! {
 fn semihost(operation: usize, argument: usize) {
     // SAFETY: the emulator only reads what `argument` points to.
     unsafe {
-        #[cfg(target_arch = "arm")]
+        #[cfg(arm_code)]
+        asm!("svc 0x123456", inout("r0") operation => _, in("r1") argument);
+        #[cfg(target_arch = "aarch64")]
+        asm!("hlt 0xf000", inout("x0") operation => _, in("x1") argument);
+        #[cfg(all(target_arch = "arm", not(arm_code)))]
         asm!("bkpt 0xab", inout("r0") operation => _, in("r1") argument);
-        #[cfg(target_arch = "riscv32")]
+        #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
         asm!(
             ".balign 16", ".option push", ".option norvc",
             "slli x0, x0, 0x1f", "ebreak", "srai x0, x0, 7",

@@ -32,16 +32,24 @@ pub fn firmware(name: &str) -> Project {
 }
 
 pub fn firmware_for(name: &str, target: &str) -> Project {
-    let (flash, ram) = match target.starts_with("riscv") {
-        true => (0x8000_0000, 0x8040_0000),
-        false => (0, 0x2000_0000),
+    let (flash, ram) = match target.get(..5) {
+        Some("riscv") => (0x8000_0000, 0x8040_0000),
+        Some("armv7" | "aarch") => (0x4010_0000, 0x4040_0000),
+        _ => (0, 0x2000_0000),
+    };
+    let flags = match target.get(..5) {
+        Some("armv7") => {
+            "rustflags = ['-Clink-arg=-Tlink.x', '-Clink-arg=-ereset', '--cfg=arm_code']"
+        }
+        Some("aarch") => "rustflags = ['-Clink-arg=-Tlink.x', '-Clink-arg=-ereset']",
+        _ => RUSTFLAGS,
     };
     Project::new(name)
         .file("src/main.rs", include_str!("firmware.rs"))
         .file("src/lib.rs", include_str!("library.rs"))
         .file("link.x", LINKER_SCRIPT)
         .file("memory.x", &memory(flash, "64K", ram))
-        .file(".cargo/config.toml", &config(target, "", RUSTFLAGS))
+        .file(".cargo/config.toml", &config(target, "", flags))
 }
 
 /// Firmware that calls the function `run` of the module `cases`, and ends.
@@ -63,9 +71,14 @@ pub fn memory(flash: u32, flash_length: &str, ram: u32) -> String {
 }
 
 pub fn qemu(target: &str) -> &'static str {
-    match target.starts_with("riscv") {
-        true => "qemu-system-riscv32 -machine virt -bios none",
-        false => "qemu-system-arm -machine mps2-an386",
+    match target.get(..7) {
+        Some("riscv32") => "qemu-system-riscv32 -machine virt -bios none",
+        Some("riscv64") => "qemu-system-riscv64 -machine virt -bios none",
+        Some("aarch64") => "qemu-system-aarch64 -machine virt -cpu cortex-a53 -nic none",
+        Some("armv7a-") => "qemu-system-arm -machine virt -cpu cortex-a15 -nic none",
+        // It has the R profile's divider too. QEMU has no such simple board for a Cortex-R.
+        Some("armv7r-") => "qemu-system-arm -machine virt -cpu max -nic none",
+        _ => "qemu-system-arm -machine mps2-an386",
     }
 }
 
@@ -79,6 +92,7 @@ pub fn config(target: &str, build: &str, of_target: &str) -> String {
 }
 
 /// Makes the project's linker a script that runs `prelude` and then `rust-lld`.
+#[cfg(unix)]
 pub fn link_through_script(project: &Project, prelude: &str) {
     project.script("tools/lld", &format!("{prelude}\nexec rust-lld \"$@\""));
     let linker = format!("{RUSTFLAGS}\nlinker = 'tools/lld'");

@@ -1,13 +1,14 @@
 //! Sums up what a build produced, and holds it to its budget.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use outline::Options;
 
 use super::BuildPlan;
-use crate::stand_ins::budget;
 use crate::stand_ins::records::Records;
+use crate::stand_ins::{budget, images};
 use crate::ui::{summary, terminal};
 
 /// The programs and native libraries of a build.
@@ -17,7 +18,7 @@ pub struct Artifacts {
 }
 
 impl Artifacts {
-    /// Fails if a program is over its budget.
+    /// Fails if a program is over its budget. Each other one gets its images.
     pub fn summarise(&self, plan: &BuildPlan) -> Result<()> {
         let (records, mut excesses) = (Records::of(plan.folders.intermediate()), Vec::new());
         records.set_last_build(&self.files)?;
@@ -31,8 +32,13 @@ impl Artifacts {
             let name = terminal::relative(file);
             let linked = match records.recall(file) {
                 Ok(linked) => linked,
-                // A budget that cannot be checked must not pass.
-                Err(error) if plan.targets.chosen_options().any(|it| it.budget.is_some()) => {
+                // A budget that cannot be checked must not pass, nor an old image stay.
+                Err(error)
+                    if plan
+                        .targets
+                        .chosen_options()
+                        .any(|it| it.budget.is_some() || !it.image.is_empty()) =>
+                {
                     return Err(error);
                 }
                 Err(error) => {
@@ -46,7 +52,10 @@ impl Artifacts {
                 &linked.summary,
                 plan.project.verbosity,
             );
-            excesses.extend(budget::excess(&name, &linked, plan.targets)?);
+            match budget::excess(&name, &linked, plan.targets)? {
+                Some(excess) => excesses.push(excess),
+                None => write_images(file, plan.targets.options(&linked.target), plan)?,
+            }
         }
         ensure!(
             excesses.is_empty(),
@@ -56,6 +65,13 @@ impl Artifacts {
         );
         Ok(())
     }
+}
+
+fn write_images(program: &Path, options: &Options, plan: &BuildPlan) -> Result<()> {
+    for image in images::write(program, program, options, |it| terminal::warning(it))? {
+        terminal::step("Image", terminal::relative(&image), plan.project.verbosity);
+    }
+    Ok(())
 }
 
 /// Cargo would run a fresh program without a word to this tool. Without its file, it is linked

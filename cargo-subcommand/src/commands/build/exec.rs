@@ -24,7 +24,9 @@ pub(super) fn users_command(args: &CargoArgs, targets: &Targets) -> Result<Comma
     }
     let (program, rest) = (args.words().split_first())
         .context("`exec` needs a command, as in `cargo outline exec -- cargo size --release`")?;
-    let mut command = Command::new(program);
+    // Windows itself finds no batch file.
+    let found = which::which(program).ok().filter(|_| cfg!(windows));
+    let mut command = Command::new(found.unwrap_or_else(|| program.into()));
     // Cargo must ask the wrapper for rustc's version: the answer is what makes stock crates stale.
     command.args(rest).env("CARGO_CACHE_RUSTC_INFO", "0");
     if let Some(folder) = args.last_value("--target-dir") {

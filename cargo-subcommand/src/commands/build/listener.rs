@@ -31,7 +31,7 @@ pub(super) fn listen(
         Arc::new(Mutex::new(Heard::default())),
     );
     let heard = Arc::clone(&all);
-    notice::listen(&session.socket(), move |notice| {
+    notice::listen(&session.scratch_dir, move |notice| {
         let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
         match notice {
             Notice::CargoStarted => heard.has_cargo_started = true,

@@ -14,7 +14,8 @@ pub use self::artifacts::Artifacts;
 use self::listener::Heard;
 use self::messages::MessageRelay;
 pub use self::plan::BuildPlan;
-use crate::cargo::project::{OutputFolders, Project};
+use crate::cargo::folders::OutputFolders;
+use crate::cargo::project::Project;
 use crate::cli::{BuildCommand, BuildFlags, CargoArgs};
 use crate::host::{self, SignalWatch};
 use crate::stand_ins::records::Records;
@@ -70,6 +71,21 @@ pub fn programs(plan: &BuildPlan, args: &CargoArgs) -> Result<Artifacts> {
     ended.built.context("the build failed")
 }
 
+/// Likewise, with plain cargo.
+pub fn programs_of_plain_cargo(project: &Project) -> Result<Artifacts> {
+    let mut args = with_profile(project.args);
+    let relay = MessageRelay::new(&mut args);
+    let mut cargo = project.cargo.command();
+    let output = cargo
+        .arg("build")
+        .args(args.spell())
+        .stderr(Stdio::inherit())
+        .output();
+    let output = output.with_context(|| subprocess::cannot_start(&cargo))?;
+    ensure!(output.status.success(), "the build failed");
+    relay.read(&*output.stdout, &project.stock_folders.target_dir)
+}
+
 struct Ended {
     status: ExitStatus,
     /// What a `build` made, if it succeeded.
@@ -117,11 +133,16 @@ fn run_cargo(plan: &BuildPlan, command: BuildCommand, args: &CargoArgs) -> Resul
     })
 }
 
-fn cargo_args(typed: &CargoArgs, session: &Session, folders: &OutputFolders) -> CargoArgs {
+fn with_profile(typed: &CargoArgs) -> CargoArgs {
     let mut args = typed.clone();
     if !args.has("--release") && !args.has("--profile") {
         args.push("--profile", "release");
     }
+    args
+}
+
+fn cargo_args(typed: &CargoArgs, session: &Session, folders: &OutputFolders) -> CargoArgs {
+    let mut args = with_profile(typed);
     // With a target named, only the program's crates get `--target`: not build scripts or macros.
     args.remove("--target");
     if !session.builds_for_implicit_host {
@@ -147,8 +168,10 @@ fn install_stand_ins(cargo: &mut Command, session: &Session, command: BuildComma
         .env(LIBRARIES_VARIABLE, session.native_crates())
         .env_remove(BUILD_SCRIPT_VARIABLE);
     if matches!(command, BuildCommand::Test | BuildCommand::Exec) {
-        host::alias_program(&session.tool, &session.rustdoc_stand_in())?;
-        cargo.env("RUSTDOC", session.rustdoc_stand_in());
+        cargo.env(
+            "RUSTDOC",
+            host::alias_program(&session.tool, &session.rustdoc_stand_in())?,
+        );
     }
     Ok(())
 }

@@ -4,8 +4,10 @@ use std::path::{self, Path};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use outline::{Options, Target};
 
-use crate::cargo::project::{OutputFolders, Project};
+use crate::cargo::folders::OutputFolders;
+use crate::cargo::project::Project;
 use crate::cargo::targets::Targets;
 use crate::cargo::toolchain::Toolchain;
 use crate::stand_ins::session::{self, Mode, Session};
@@ -28,30 +30,36 @@ impl BuildPlan<'_> {
             .chosen_options()
             .next()
             .context("no target is named")?;
-        let toolchain = Toolchain::of(self.project.rustc()?, any_options)?;
+        let toolchain = Toolchain::of(self.project.rustc()?)?;
+        let is_needed = self
+            .targets
+            .names
+            .iter()
+            .any(|it| Target::find(it).is_some());
+        let llvm = is_needed.then(|| toolchain.llvm(any_options)).transpose()?;
 
-        let mut user_wrapper = cargo.tool("rustc-wrapper")?;
+        let mut user_wrapper = cargo.configuration().users_wrapper()?;
         let mut rustdoc = cargo.tool("rustdoc")?.unwrap_or_else(|| "rustdoc".into());
         // Inside another `cargo outline`, such as in one of its tests, both may name that command.
         if let Some(outer) = Session::inherited()? {
             if rustdoc == outer.rustdoc_stand_in() {
                 rustdoc = outer.rustdoc;
             }
-            if user_wrapper.as_ref() == Some(&outer.tool) {
+            if cargo.tool("rustc-wrapper")? == Some(outer.tool) {
                 user_wrapper = outer.user_wrapper;
             }
         }
 
-        // A budget changes nothing in a link. But under `exec`, only a link can stop the command.
+        // Under `exec`, only a link can check the budget and write the images.
         let mut options = self.targets.all_options();
         if self.mode != Mode::Exec {
-            options.iter_mut().for_each(|options| options.budget = None);
+            options = options.iter().map(Options::of_link).collect();
         }
         // A link can only be saved while it runs, so a request to save one is never fresh.
         let unrepeatable = self.save_dir.map(|_| scratch_dir);
         let tool = env::current_exe()?;
         let tool_file = fs::metadata(&tool)?;
-        let settings = serde_json::to_string(&(&options, &toolchain.llvm))?;
+        let settings = serde_json::to_string(&(&options, &llvm))?;
         let jobs = args.last_value("--jobs");
         Ok(Session {
             fingerprint: session::digest((
@@ -64,6 +72,7 @@ impl BuildPlan<'_> {
             builds_for_implicit_host: !self.targets.are_named
                 && (self.mode == Mode::Exec || self.project.has_default_target()),
             toolchain,
+            llvm,
             tool,
             user_wrapper,
             rustdoc,

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use outline::{Report, Target};
+use anyhow::{Context, Result, ensure};
+use outline::Target;
 
 use super::Page;
 use crate::artifact;
 use crate::cargo::project::Project;
 use crate::cli::{CargoArgs, CompareFlags};
-use crate::commands::build::{self, BuildPlan};
+use crate::commands::build::{self, Artifacts, BuildPlan};
+use crate::stand_ins::notice::FinishedLink;
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::Mode;
 use crate::ui::table::{Table, change};
@@ -27,14 +28,16 @@ struct Size {
     overflow: Option<u64>,
 }
 
-/// By each program's path below the target directory.
-type Sizes = BTreeMap<PathBuf, Size>;
+/// By each program's path below the target directory. A link knows its stock build's size too.
+type Links = BTreeMap<PathBuf, FinishedLink>;
 
 pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -> Result<()> {
     let project = Project::open(args)?;
     let targets = project.targets(&flags.options)?;
-    let build = |label: &'static str, mode, settings: &[&str]| -> Result<(&str, Sizes)> {
-        terminal::step("Comparing", label, project.verbosity);
+    let records = Records::of(project.folders.intermediate());
+    // What `build` has compiled is fresh, but a program that does not fit never lies where its do.
+    let folders = &project.folders.with_results_in("compare");
+    let build = |settings: &[&str]| {
         let mut args = args.clone();
         for setting in settings {
             args.push(
@@ -42,101 +45,109 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
                 format!("profile.{}.{setting}", project.profile()),
             );
         }
-        // A program that does not fit must never lie where a build would find it fresh.
-        let folder = if mode == Mode::MeasureStock {
-            "compare/stock"
-        } else {
-            "compare/outlined"
+        let plan = BuildPlan {
+            project: &project,
+            targets: &targets,
+            folders,
+            mode: Mode::Measure,
+            save_dir: None,
         };
-        let folders = &project.folders.within(folder);
-        let built = build::programs(
-            &BuildPlan {
-                project: &project,
-                targets: &targets,
-                folders,
-                mode,
-                save_dir: None,
-            },
-            &args,
-        )?;
-        let programs: Vec<_> = built
-            .files
-            .iter()
-            .filter(|file| !artifact::is_static_library(file))
-            .collect();
-        ensure!(
-            !programs.is_empty(),
-            "this build has only a static library, whose size depends on the link that takes it"
-        );
-        let size = |file: &PathBuf| {
-            let report = Report::of(file, None)?;
-            let name = file
-                .strip_prefix(&folders.target_dir)
-                .unwrap_or(file)
-                .to_owned();
-            let linked = Records::of(folders.intermediate()).recall(file);
-            let overflow = linked.ok().and_then(|it| it.summary.overflow_bytes);
-            Ok((
-                name,
-                Size {
-                    flash: report.flash_bytes,
-                    ram: report.ram_bytes,
-                    overflow,
-                },
-            ))
-        };
-        Ok((
-            label,
-            programs.into_iter().map(size).collect::<Result<_>>()?,
-        ))
+        links(
+            &build::programs(&plan, &args)?,
+            &folders.target_dir,
+            &records,
+        )
     };
 
-    let mut rows = vec![
-        build("stock", Mode::MeasureStock, &[])?,
-        build("outlined", Mode::Measure, &[])?,
-    ];
-    let mut steps = vec![("stock, with opt-level z and fat LTO", SIZE_PROFILE)];
-    // Elsewhere a panic aborts in any case.
-    if targets
-        .names
-        .iter()
-        .any(|triple| Target::find(triple).is_some_and(Target::is_linux))
+    let last = records.last_build();
+    let mut own = None;
+    if last.is_plain
+        && !last.has_failed
+        && flags.options.is_empty()
+        && project.cargo.configuration().is_enabled()?
     {
-        steps.push(("stock, also with panic = abort", ABORT));
+        let built = build::programs_of_plain_cargo(&project)?;
+        // There is no record of a program that `enable` does not cover.
+        own = links(&built, &project.stock_folders.target_dir, &records).ok();
     }
-    let (mut settings, mut smallest) = (Vec::new(), 0);
-    for (label, more) in steps.into_iter().filter(|_| !flags.no_profiles) {
+    let own = own.map_or_else(|| build(&[]), Ok)?;
+
+    // Elsewhere a panic aborts in any case.
+    let unwinds = |it: &FinishedLink| {
+        !it.panics_abort && Target::find(&it.target).is_some_and(Target::is_hosted)
+    };
+    let steps = [
+        (
+            "stock, with opt-level z and fat LTO",
+            SIZE_PROFILE,
+            own.values().any(|it| !it.has_size_profile),
+        ),
+        (
+            "stock, also with panic = abort",
+            ABORT,
+            own.values().any(unwinds),
+        ),
+    ];
+    let (mut settings, mut others) = (Vec::new(), Vec::new());
+    for (label, more, _) in steps.into_iter().filter(|it| it.2 && !flags.no_profiles) {
+        terminal::step("Comparing", label, project.verbosity);
         settings.extend(more);
-        let row = build(label, Mode::MeasureStock, &settings)?;
-        if !flash(&row.1).eq(flash(&rows[smallest].1)) {
-            smallest = rows.len();
-            rows.push(row);
+        others.push((label, build(&settings)?));
+    }
+    for (program, linked) in &own {
+        let mut rows = vec![("stock", stock(linked)), ("outlined", outlined(linked))];
+        let mut smallest = (0, linked);
+        for (label, links) in &others {
+            // Plain cargo has no folder for the host.
+            let same = links
+                .iter()
+                .find(|it| it.0.ends_with(program) && it.1.target == linked.target);
+            let (_, other) =
+                same.with_context(|| format!("not every build made `{}`", program.display()))?;
+            if stock(other).flash != stock(smallest.1).flash {
+                smallest = (rows.len(), other);
+                rows.push((label, stock(other)));
+            }
         }
-    }
-    if smallest > 0 {
-        rows.push(build(
-            "outlined, with that profile",
-            Mode::Measure,
-            &settings,
-        )?);
-    }
-    for program in rows[0].1.keys() {
-        let sizes: Vec<_> = rows
-            .iter()
-            .filter_map(|(label, all)| Some((*label, *all.get(program)?)))
-            .collect();
-        ensure!(
-            sizes.len() == rows.len(),
-            "not every build made `{}`",
-            program.display()
+        rows.extend(
+            (smallest.0 > 0).then(|| ("outlined, with that profile", outlined(smallest.1))),
         );
-        describe(program, &sizes, smallest, page);
+        describe(program, &rows, smallest.0, page);
     }
     Ok(())
 }
 
-fn flash(sizes: &Sizes) -> impl Iterator<Item = u64> {
-    sizes.values().map(|size| size.flash)
+fn links(built: &Artifacts, target_dir: &Path, records: &Records) -> Result<Links> {
+    let programs = built
+        .files
+        .iter()
+        .filter(|it| !artifact::is_static_library(it));
+    let link = |file: &PathBuf| {
+        let name = file.strip_prefix(target_dir).unwrap_or(file);
+        Ok((name.to_owned(), records.recall(file)?))
+    };
+    let links: Links = programs.map(link).collect::<Result<_>>()?;
+    ensure!(
+        !links.is_empty(),
+        "this build has only a static library, whose size depends on the link that takes it"
+    );
+    Ok(links)
+}
+
+fn outlined(FinishedLink { summary, .. }: &FinishedLink) -> Size {
+    Size {
+        flash: summary.loaded_bytes,
+        ram: summary.ram_bytes,
+        overflow: summary.overflow_bytes,
+    }
+}
+
+fn stock(linked: &FinishedLink) -> Size {
+    (linked.summary.stock.as_ref()).map_or(outlined(linked), |stock| Size {
+        flash: stock.loaded_bytes,
+        ram: stock.ram_bytes,
+        overflow: stock.overflow_bytes,
+    })
 }
 
 /// `rows` start with the stock and the outlined build. `smallest` is the last stock one.

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use outline::Report;
 
 use crate::artifact;
+use crate::cargo::folders;
 use crate::cargo::project::Project;
 use crate::cli::CargoArgs;
 use crate::stand_ins::records::{LastBuild, Records};
@@ -40,7 +41,9 @@ pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
         mut programs,
         has_failed,
         mut oversized,
+        ..
     } = Records::of(project.folders.intermediate()).last_build();
+    let is_enabled = project.cargo.configuration().is_enabled()?;
     let crate_name = name.map(|name| name.to_string_lossy().replace('-', "_"));
     oversized.retain(|(known, _)| crate_name.as_ref().is_none_or(|name| name == known));
     oversized.sort();
@@ -61,7 +64,9 @@ pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
     if let Some(name) = name {
         programs.retain(|program| is_named(program, name));
         if programs.is_empty() {
-            let newest = newest_named(&project.folders.target_dir, name);
+            let folders = [&project.folders, &project.stock_folders];
+            let folders = folders.iter().take(if is_enabled { 2 } else { 1 });
+            let newest = newest_named(folders.map(|it| it.target_dir.clone()), name);
             programs.push(newest.with_context(|| {
                 format!(
                     "`{}` is neither a file nor a program that was built",
@@ -85,12 +90,12 @@ fn several<'a>(programs: impl Iterator<Item = &'a PathBuf>) -> anyhow::Error {
 }
 
 fn is_named(program: &Path, name: &Path) -> bool {
-    let is_program = program.extension().is_none() || artifact::is_dynamic_library(program);
+    let is_program = artifact::is_final(program) && !artifact::is_static_library(program);
     is_program && [program.file_name(), program.file_stem()].contains(&Some(name.as_os_str()))
 }
 
-/// Looks in each `TARGET/PROFILE`, and its `examples`.
-fn newest_named(target_dir: &Path, name: &Path) -> Option<PathBuf> {
+/// Looks in each `[TARGET/]PROFILE`, and its `examples`.
+fn newest_named(target_dirs: impl Iterator<Item = PathBuf>, name: &Path) -> Option<PathBuf> {
     let entries = |folder: PathBuf| {
         fs::read_dir(folder)
             .into_iter()
@@ -98,7 +103,7 @@ fn newest_named(target_dir: &Path, name: &Path) -> Option<PathBuf> {
             .flatten()
             .map(|it| it.path())
     };
-    let profiles = entries(target_dir.to_owned()).flat_map(entries);
+    let profiles = target_dirs.flat_map(|it| folders::profiles(&it));
     let files = profiles
         .flat_map(|it| [it.join("examples"), it])
         .flat_map(entries);

@@ -1,57 +1,87 @@
 //! Compiles one of the program's crates as cargo asks, with this tool in the linker's place.
 
-use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, anyhow};
-use outline::{LinkRequest, Purpose, RustcArguments, Target, TargetFile};
+use outline::{LinkRequest, Purpose, RustcArguments, Specification, Target};
 
-use super::opt_levels;
 use super::products::Products;
 use super::rewrite::{self, Compiler};
-use super::second_run::{Found, SecondRun};
-use super::{diagnostics, outcome};
+use super::second_run::SecondRun;
+use super::{diagnostics, libraries, outcome};
+use crate::stand_ins::dep_info::{DepInfo, Depends, Mark};
 use crate::stand_ins::linker::{LinkJob, LinkOutcome, LinkerStandIn};
-use crate::stand_ins::session::{FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, Session};
+use crate::stand_ins::session::{Mode, Session};
 use crate::{host, subprocess};
 
-pub(super) fn compile(session: &Session, compiler: &Compiler) -> Result<ExitCode> {
-    let arguments = compiler.arguments;
+/// What is to become of a crate.
+#[derive(Clone, Copy)]
+pub(super) enum Treatment<'a> {
+    /// It is compiled as cargo asks.
+    Stock,
+    /// Its rlib gets what a link needs.
+    Library { stays_native: bool },
+    /// Its programs are outlined.
+    Program(&'a Session),
+}
+
+/// Compiles the crate, marks it, and tells cargo what else it `depends` on.
+pub(super) fn compile(
+    treatment: Treatment<'_>,
+    compiler: &Compiler,
+    depends: &Depends,
+) -> Result<ExitStatus> {
+    let (arguments, mut mark) = (compiler.arguments, Mark::default());
     let products = Products::of(arguments);
-    let target = session.target_of(arguments);
-    let unsupported = match Target::find(target) {
-        None => Some(format!("the target `{target}` is not supported")),
-        Some(_) => products
-            .has_dylib
-            .then(|| "a `dylib` is not supported".to_owned()),
+    let status = match treatment {
+        Treatment::Stock => run_as_asked(compiler)?,
+        Treatment::Library { stays_native } => {
+            mark.is_native = stays_native;
+            run_compiler(compiler, &products, stays_native, None)?
+        }
+        Treatment::Program(session) => {
+            mark.is_native = stays_native(session, arguments);
+            mark.is_outlined = true;
+            match obstacle(session.target_of(arguments), &products) {
+                Some(reason) => compile_as_stock(session, compiler, &reason)?,
+                None => compile_final(session, compiler, &products)?,
+            }
+        }
     };
-    let is_final = products.is_final() || products.has_dylib;
-    let status = if unsupported.is_some() {
-        let mut command = compiler.command(arguments.words().to_vec(), None)?;
-        (command.status()).with_context(|| subprocess::cannot_start(&command))?
-    } else if is_final {
-        compile_final(session, compiler, &products)?
-    } else {
-        run_compiler(session, compiler, &products, None)?
-    };
-    if !status.success() {
-        return subprocess::exit_like(status);
+    if status.success() {
+        mark.opt_level = (products.has_rlib).then(|| libraries::opt_level(arguments).to_owned());
+        DepInfo::of(arguments)?.add(&mark, depends)?;
     }
-    if products.has_rlib {
-        opt_levels::note(arguments)?;
+    Ok(status)
+}
+
+/// Why a crate's programs cannot be outlined.
+pub(super) fn obstacle(target: &str, products: &Products) -> Option<String> {
+    match Target::find(target) {
+        None => Some(Target::refusal(target)),
+        Some(_) if products.has_dylib => Some("a `dylib` is not supported".to_owned()),
+        Some(target) if target.is_windows() && products.archive.is_some() => {
+            Some("a `staticlib` for Windows is not supported".to_owned())
+        }
+        Some(_) => None,
     }
-    if let Some(reason) = unsupported.filter(|_| is_final) {
-        outcome::report_stock(session, arguments, &reason)?;
+}
+
+fn compile_as_stock(session: &Session, compiler: &Compiler, reason: &str) -> Result<ExitStatus> {
+    let status = run_as_asked(compiler)?;
+    if status.success() {
+        outcome::report_stock(session, compiler.arguments, reason)?;
     }
-    match is_final {
-        true => depend_on(FINGERPRINT_VARIABLE, &session.fingerprint, arguments)?,
-        false => depend_on(LIBRARIES_VARIABLE, &session.native_crates(), arguments)?,
-    }
-    Ok(ExitCode::SUCCESS)
+    Ok(status)
+}
+
+fn run_as_asked(compiler: &Compiler) -> Result<ExitStatus> {
+    let mut command = compiler.command(compiler.arguments.words().to_vec(), None)?;
+    (command.status()).with_context(|| subprocess::cannot_start(&command))
 }
 
 fn compile_final(
@@ -61,7 +91,7 @@ fn compile_final(
 ) -> Result<ExitStatus> {
     let arguments = compiler.arguments;
     let save_to = |suffix| Some((session.save_dir.as_ref()?).join(arguments.file_stem() + suffix));
-    let mut job = job(session, arguments);
+    let mut job = job(session, arguments)?;
     job.save_to = save_to("");
     let stand_in = job.install(&session.scratch_dir)?;
     let promise = stand_in.promise_bitcode()?;
@@ -74,13 +104,15 @@ fn compile_final(
     };
     let (status, found) = thread::scope(|scope| {
         let second = scope.spawn(|| {
-            let found = match session.mode {
-                Mode::MeasureStock => Found::default(),
-                _ => second_run.find_bitcode(),
-            };
+            let found = second_run.find_bitcode();
             promise.keep(&found.linked).map(|()| found)
         });
-        let status = run_compiler(session, compiler, products, Some(&stand_in));
+        let status = run_compiler(
+            compiler,
+            products,
+            second_run.stays_native,
+            Some((session, &stand_in)),
+        );
         let has_failed = !status.as_ref().is_ok_and(ExitStatus::success);
         second_run.is_abandoned.store(has_failed, Ordering::Relaxed);
         (status, second.join())
@@ -98,20 +130,20 @@ fn compile_final(
 
 /// Runs cargo's line, which in an rlib is to leave bitcode too.
 fn run_compiler(
-    session: &Session,
     compiler: &Compiler,
     products: &Products,
-    stand_in: Option<&LinkerStandIn>,
+    stays_native: bool,
+    link: Option<(&Session, &LinkerStandIn)>,
 ) -> Result<ExitStatus> {
-    let arguments = compiler.arguments;
+    let (arguments, stand_in) = (compiler.arguments, link.map(|it| it.1));
     let command = |words| {
         let mut command = compiler.command(words, stand_in.map(|it| &*it.program))?;
-        if stand_in.is_some() {
+        if let Some((session, _)) = link {
             prepare_for_link(session, &mut command);
         }
         anyhow::Ok(command)
     };
-    let embedding = rewrite::for_rlib(arguments, stays_native(session, arguments));
+    let embedding = rewrite::for_rlib(arguments, stays_native);
     if let Some(words) = embedding.filter(|_| products.has_rlib) {
         // rustc reads `global_asm!` without the target's features when it writes bitcode. Such a
         // crate stays native. Cargo must not hear of the first try's metadata until it is final.
@@ -130,9 +162,8 @@ fn run_compiler(
     (command.status()).with_context(|| subprocess::cannot_start(&command))
 }
 
-fn stays_native(session: &Session, arguments: &RustcArguments) -> bool {
-    let mut native = session.options(arguments).native_crates.iter();
-    native.any(|listed| listed.replace('-', "_") == arguments.crate_name())
+pub(super) fn stays_native(session: &Session, arguments: &RustcArguments) -> bool {
+    libraries::stays_native(session.options(arguments), arguments.crate_name())
 }
 
 /// Runs the stand-in as rustc would have. The archive is moved away first, so that a link which is
@@ -164,61 +195,39 @@ pub(super) fn prepare_for_link(session: &Session, command: &mut Command) {
     }
 }
 
-pub(super) fn job(session: &Session, arguments: &RustcArguments) -> LinkJob {
+pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJob> {
     let toolchain = &session.toolchain;
     let target = session.target_of(arguments);
     let mut request = LinkRequest::new(
-        real_linker(arguments, target),
+        real_linker(arguments, target, &toolchain.rustc)?,
         target,
         &toolchain.rustc,
         &toolchain.sysroot,
-        toolchain.llvm.clone(),
+        match &session.llvm {
+            Some(llvm) => llvm.clone(),
+            None => toolchain.llvm(session.options(arguments))?,
+        },
     );
     request.rustc_args = arguments.words().to_vec();
-    request.other_opt_levels = opt_levels::others(arguments);
+    request.other_opt_levels = libraries::other_opt_levels(arguments);
     request.options = session.options(arguments).clone();
-    request.purpose = match session.mode {
-        Mode::Build | Mode::Run | Mode::Exec => Purpose::Use,
-        Mode::Measure => Purpose::Measure,
-        Mode::MeasureStock => Purpose::MeasureStock,
-    };
-    LinkJob {
+    if session.mode == Mode::Measure {
+        request.purpose = Purpose::Measure;
+    }
+    Ok(LinkJob {
         name: arguments.crate_name().to_owned(),
         request,
-        socket: session.socket(),
+        notices: session.scratch_dir.clone(),
         save_to: None,
-    }
+    })
 }
 
 /// The program that rustc would run as the linker.
-pub fn real_linker(arguments: &RustcArguments, target: &str) -> PathBuf {
-    let of_flavor = |flavor: &str| match flavor {
-        _ if flavor == "gcc" || flavor.ends_with("-cc") => "cc",
-        "ld" | "gnu" => "ld",
-        _ => "lld",
-    };
-    let asked = arguments.codegen("linker");
-    if let Some(linker) = asked.or(arguments.codegen("linker-flavor").map(of_flavor)) {
-        return linker.into();
-    }
-    match TargetFile::read(target) {
-        Some(file) => {
-            let flavor = file.linker_flavor.as_deref().unwrap_or("gcc");
-            file.linker.as_deref().unwrap_or(of_flavor(flavor)).into()
-        }
-        None if Target::supported(target).is_some_and(Target::is_linux) => "cc".into(),
-        None => "rust-lld".into(),
-    }
-}
-
-/// Cargo reads rustc's list of dependencies after this process ends, and compares each variable
-/// in it on the next build. So new options rebuild only the crates that they bear on.
-fn depend_on(variable: &str, value: &str, arguments: &RustcArguments) -> Result<()> {
-    let path = arguments
-        .out_dir()
-        .join(format!("{}.d", arguments.file_stem()));
-    let line = format!("\n# env-dep:{variable}={value}\n");
-    let file = OpenOptions::new().append(true).open(&path);
-    file.and_then(|mut file| file.write_all(line.as_bytes()))
-        .with_context(|| format!("cannot add to `{}`", path.display()))
+pub fn real_linker(arguments: &RustcArguments, target: &str, rustc: &Path) -> Result<PathBuf> {
+    Ok(match arguments.codegen("linker") {
+        Some(linker) => linker.into(),
+        None => Specification::of(rustc, target)?
+            .linker(arguments.codegen("linker-flavor"))
+            .into(),
+    })
 }

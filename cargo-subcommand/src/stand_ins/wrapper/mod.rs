@@ -2,7 +2,8 @@
 
 mod compile;
 mod diagnostics;
-mod opt_levels;
+pub mod enabled;
+mod libraries;
 mod outcome;
 mod products;
 mod rewrite;
@@ -11,64 +12,98 @@ mod selection;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 use outline::{RustcArguments, Target};
 
 pub use self::compile::real_linker;
-use self::compile::{compile, job, prepare_for_link};
+use self::compile::{Treatment, compile, job, prepare_for_link, stays_native};
+use self::products::Products;
 use self::rewrite::Compiler;
 pub use self::selection::BUILD_SCRIPT_VARIABLE;
 use self::selection::{is_below_build_script, is_of_program};
+use super::dep_info::Depends;
 use super::notice::Notice;
-use super::session::{Mode, Session};
+use super::session::{FINGERPRINT_VARIABLE, LIBRARIES_VARIABLE, Mode, Session};
 use crate::subprocess;
 use crate::ui::terminal;
 
-/// Runs as `RUSTC_WRAPPER`. `line` is any workspace wrapper, then rustc, then its arguments.
-pub fn rustc(session: &Session, line: Vec<OsString>) -> Result<ExitCode> {
-    let user_wrapper = session.user_wrapper.iter().map(OsString::from);
-    let mut programs: Vec<_> = user_wrapper.chain(line).collect();
-    let first_flag = programs.iter().position(|arg| {
-        let first = arg.as_encoded_bytes().first();
-        matches!(first, Some(b'-' | b'@'))
-    });
-    let args = programs.split_off(first_flag.unwrap_or(programs.len()));
-    let (program, inner_programs) = programs.split_first().context("no compiler is named")?;
-    let mut command = Command::new(program);
-    command.args(inner_programs);
+/// What cargo asks its wrapper to run.
+struct Line {
+    /// Any other wrappers, then the compiler.
+    programs: Vec<OsString>,
+    args: Vec<OsString>,
+}
 
-    if session.mode == Mode::Exec && args == ["-vV"] && !is_below_build_script() {
-        _ = Notice::CargoStarted.send(&session.socket());
-        return tell_version(command.args(args));
+impl Line {
+    /// `words` are any workspace wrapper, then rustc, then its arguments.
+    fn new(user_wrapper: Option<PathBuf>, words: Vec<OsString>) -> Self {
+        let mut programs =
+            Vec::from_iter(user_wrapper.map(OsString::from).into_iter().chain(words));
+        let first_flag = programs.iter().position(|arg| {
+            let first = arg.as_encoded_bytes().first();
+            matches!(first, Some(b'-' | b'@'))
+        });
+        let args = programs.split_off(first_flag.unwrap_or(programs.len()));
+        Self { programs, args }
     }
-    let ours = read_arguments(&args).filter(|arguments| {
+
+    fn command(&self) -> Result<Command> {
+        let (program, inner) = self
+            .programs
+            .split_first()
+            .context("no compiler is named")?;
+        let mut command = Command::new(program);
+        command.args(inner).args(&self.args);
+        Ok(command)
+    }
+}
+
+/// Runs as `RUSTC_WRAPPER` below a command.
+pub fn rustc(session: &Session, words: Vec<OsString>) -> Result<ExitCode> {
+    let line = Line::new(session.user_wrapper.clone(), words);
+    if session.mode == Mode::Exec && line.args == ["-vV"] && !is_below_build_script() {
+        _ = Notice::CargoStarted.send(&session.scratch_dir);
+        return tell_version(&mut line.command()?);
+    }
+    let ours = read_arguments(&line.args).filter(|arguments| {
         let out_dir = arguments.value("--out-dir");
         out_dir.is_some_and(|folder| is_of_program(session, arguments, Path::new(folder)))
     });
-    // A stock build needs a stand-in only where it can overflow.
-    let can_overflow = |it: &RustcArguments| {
-        it.value("--target")
-            .and_then(Target::find)
-            .is_some_and(Target::is_firmware)
-            && it.value("--crate-type") == Some("bin")
-    };
-    let Some(arguments) = ours.filter(|it| session.mode != Mode::MeasureStock || can_overflow(it))
-    else {
-        command.args(args);
-        return subprocess::hand_over_to(command);
+    let Some(arguments) = ours else {
+        return subprocess::hand_over_to(line.command()?);
     };
     let compiler = Compiler {
-        programs: &programs,
+        programs: &line.programs,
         arguments: &arguments,
         scratch_dir: &session.scratch_dir,
     };
-    compile(session, &compiler).or_else(|error| {
-        diagnostics::error(&arguments, &format!("{error:#}"));
-        Ok(ExitCode::FAILURE)
-    })
+    let stays_native = stays_native(session, &arguments);
+    // So new options rebuild only the crates that they bear on.
+    let (treatment, variable) = match Target::find(session.target_of(&arguments)) {
+        _ if Products::of(&arguments).is_final() => {
+            (Treatment::Program(session), FINGERPRINT_VARIABLE)
+        }
+        Some(_) => (Treatment::Library { stays_native }, LIBRARIES_VARIABLE),
+        None => (Treatment::Stock, LIBRARIES_VARIABLE),
+    };
+    let depends = Depends {
+        variables: vec![variable.to_owned()],
+        ..Depends::default()
+    };
+    end_as(compile(treatment, &compiler, &depends), &arguments)
+}
+
+fn end_as(compiled: Result<ExitStatus>, arguments: &RustcArguments) -> Result<ExitCode> {
+    compiled.map_or_else(
+        |error| {
+            diagnostics::error(arguments, &format!("{error:#}"));
+            Ok(ExitCode::FAILURE)
+        },
+        subprocess::exit_like,
+    )
 }
 
 /// Under `exec`, outlined and stock builds share their folders, and neither may take the other's
@@ -97,7 +132,7 @@ pub fn rustdoc(session: &Session, args: Vec<OsString>) -> Result<ExitCode> {
         command.args(args);
         return subprocess::hand_over_to(command);
     };
-    let stand_in = job(session, &arguments).install(&session.scratch_dir)?;
+    let stand_in = job(session, &arguments)?.install(&session.scratch_dir)?;
     let compiler = Compiler {
         programs: &[session.rustdoc.clone().into()],
         arguments: &arguments,

@@ -1,19 +1,24 @@
 //! What follows the making of a program: messages, its record, and the check of its budget.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::{env, fs};
 
 use anyhow::{Result, bail};
 use outline::{Report, RustcArguments, Stock, StockShipped, Summary};
 
-use super::diagnostics;
+use super::{diagnostics, rewrite};
 use crate::artifact;
-use crate::stand_ins::budget;
+use crate::cargo::configuration::Configuration;
+use crate::cargo::{folders, project};
+use crate::stand_ins::dep_info::DepInfo;
 use crate::stand_ins::linker::LinkOutcome;
 use crate::stand_ins::notice::{FinishedLink, Notice};
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::{Mode, Session};
+use crate::stand_ins::{budget, images};
+use crate::ui::summary;
+use crate::ui::terminal::Verbosity;
 
 /// Tells the user how a link went.
 pub(super) fn report(
@@ -31,7 +36,11 @@ pub(super) fn report(
     } else if let Some(mut failure) = outcome.failure {
         if let Some(summary) = outcome.oversized {
             let linked = remember(session, arguments, summary)?;
-            _ = Notice::Oversized(linked.into()).send(&session.socket());
+            if session.mode == Mode::Enabled {
+                let program = (linked.name.clone(), linked.summary.artifact.clone());
+                Records::of(&session.build_dir).set_last_failed(vec![program])?;
+            }
+            _ = Notice::Oversized(linked.into()).send(&session.scratch_dir);
             failure = format!("{failure}\n{}", budget::ADVICE);
         }
         diagnostics::error(arguments, &failure);
@@ -55,11 +64,7 @@ pub(super) fn report_stock(
     let is_program = |file: &Path| {
         file.file_stem()
             .is_some_and(|stem| stems.iter().any(|it| stem == &**it))
-            && !(file.extension()).is_some_and(|it| {
-                ["d", "o", "pdb", "rlib", "rmeta"]
-                    .iter()
-                    .any(|other| it == *other)
-            })
+            && artifact::is_final(file)
             && file.is_file()
     };
     for entry in fs::read_dir(arguments.out_dir())? {
@@ -69,13 +74,13 @@ pub(super) fn report_stock(
         }
         let mut stock = Stock::default();
         stock.shipped = Some(StockShipped::Unsupported(reason.to_owned()));
-        stock.loaded_bytes = match Report::of(&file, None) {
-            Ok(report) => report.flash_bytes,
-            Err(_) => file.metadata()?.len(),
+        (stock.loaded_bytes, stock.ram_bytes) = match Report::of(&file, None) {
+            Ok(report) => (report.flash_bytes, report.ram_bytes),
+            Err(_) => (file.metadata()?.len(), 0),
         };
         let mut summary = Summary::default();
         (summary.artifact, summary.loaded_bytes) = (file, stock.loaded_bytes);
-        summary.stock = Some(stock);
+        (summary.ram_bytes, summary.stock) = (stock.ram_bytes, Some(stock));
         finish(session, arguments, summary)?;
     }
     Ok(())
@@ -88,20 +93,60 @@ fn finish(session: &Session, arguments: &RustcArguments, summary: Summary) -> Re
     let is_used = match session.mode {
         Mode::Run => !artifact::is_library(&linked.summary.artifact),
         // A test has no crate type.
-        Mode::Exec => {
+        Mode::Exec | Mode::Enabled => {
             arguments.value("--crate-type").is_some()
                 && env::var_os("CARGO_PRIMARY_PACKAGE").is_some()
         }
         _ => false,
     };
     let excess = is_used.then(|| budget::excess(&linked.name, &linked, &session.targets));
+    let program = linked.summary.artifact.clone();
+    if linked.summary.overflow_bytes.is_some() {
+        // It is only measured, and a build must not take it.
+        DepInfo::of(arguments)?.never_fresh()?;
+    }
+    if session.mode == Mode::Enabled {
+        summary::show(
+            &linked.name,
+            &linked.target,
+            &linked.summary,
+            Verbosity::Normal,
+        );
+        if is_used {
+            Records::of(&session.build_dir).set_last_plain(&program)?;
+        }
+    }
     // The summary is a courtesy: the command that would show it may be gone.
-    _ = Notice::Linked(linked.into()).send(&session.socket());
+    _ = Notice::Linked(linked.into()).send(&session.scratch_dir);
     if let Some(excess) = excess.transpose()?.flatten() {
-        _ = Notice::OverBudget.send(&session.socket());
+        _ = Notice::OverBudget.send(&session.scratch_dir);
         bail!("{excess}{}", budget::ADVICE);
     }
+    let options = session.options(arguments);
+    if is_used && session.mode.builds_in_place() && !options.image.is_empty() {
+        let warn = |text: &str| diagnostics::warning(arguments, text);
+        images::write(&program, &place_of(arguments)?, options, warn)?;
+    }
     Ok(())
+}
+
+/// Where cargo will put the program, once the wrapper has ended.
+fn place_of(arguments: &RustcArguments) -> Result<PathBuf> {
+    let out_dir = arguments.out_dir();
+    let mut folder = folders::profile_around(out_dir)
+        .unwrap_or(out_dir)
+        .to_owned();
+    if Configuration::at(&env::current_dir()?)?.is_set("build", "build-dir") {
+        let stock = project::stock_folders()?;
+        if let Ok(below) = folder.strip_prefix(stock.intermediate()) {
+            folder = stock.target_dir.join(below);
+        }
+    }
+    if out_dir.ends_with("examples") {
+        folder.push("examples");
+    }
+    fs::create_dir_all(&folder)?;
+    Ok(folder.join(env::var_os("CARGO_BIN_NAME").unwrap_or_else(|| arguments.crate_name().into())))
 }
 
 fn remember(
@@ -114,6 +159,11 @@ fn remember(
         name: arguments.crate_name().to_owned(),
         target: session.target_of(arguments).to_owned(),
         summary,
+        has_size_profile: arguments.codegen("opt-level") == Some("z")
+            && arguments.codegen("codegen-units") == Some("1")
+            && rewrite::has_lto(arguments)
+            && arguments.codegen("lto") != Some("thin"),
+        panics_abort: arguments.codegen("panic").is_some_and(|it| it != "unwind"),
     };
     Records::of(&session.build_dir).remember(&linked, &decisions)?;
     Ok(linked)

@@ -32,8 +32,8 @@ impl Products {
         }
     }
 
-    /// Whether anything is for use outside Rust.
+    /// Whether anything is more than an rlib.
     pub fn is_final(&self) -> bool {
-        self.is_linked || self.archive.is_some()
+        self.is_linked || self.archive.is_some() || self.has_dylib
     }
 }

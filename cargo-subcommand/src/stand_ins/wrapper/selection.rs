@@ -7,7 +7,7 @@ use std::path::Path;
 use outline::RustcArguments;
 
 use crate::host;
-use crate::stand_ins::session::{Mode, Session};
+use crate::stand_ins::session::Session;
 
 /// Cargo sets this for build scripts, which may run the wrapper, or another cargo.
 pub const BUILD_SCRIPT_VARIABLE: &str = "CARGO_CFG_TARGET_ARCH";
@@ -19,18 +19,20 @@ pub(super) fn is_of_program(session: &Session, arguments: &RustcArguments, folde
         None => session.builds_for_implicit_host && !is_build_tool(arguments),
     };
     is_for_target
-        && (session.mode == Mode::Exec || is_in_build(session, folder))
+        && (session.mode.builds_in_place() || is_in_build(session, folder))
         && !is_below_build_script()
 }
 
-/// A build script can hand its variables on to its package's compiler, but not to cargo.
+/// A build script can hand its variables on to its package's compiler, but not to cargo. Where the
+/// system does not tell of cargo's, a second variable must do, which scripts have no use for there.
 pub(super) fn is_below_build_script() -> bool {
     env::var_os(BUILD_SCRIPT_VARIABLE).is_some()
-        && host::parent_has_variable(BUILD_SCRIPT_VARIABLE) != Some(false)
+        && host::parent_has_variable(BUILD_SCRIPT_VARIABLE)
+            .unwrap_or_else(|| env::var_os("NUM_JOBS").is_some())
 }
 
 /// A build script, a macro, or a macro's test.
-fn is_build_tool(arguments: &RustcArguments) -> bool {
+pub(super) fn is_build_tool(arguments: &RustcArguments) -> bool {
     let is_script = arguments.crate_name().starts_with("build_script_")
         && env::var_os("CARGO_BIN_NAME").is_none();
     is_script

@@ -57,6 +57,7 @@ impl Draft {
                 inst.location = None;
             }
             let (calls, sites) = self.mark_sites(module, marker);
+            let is_windows = module.target.is_windows();
             let mut agreement = Agreement::new(module, subprogram, calls);
             let mut known = FxHashMap::default();
             for (id, originals) in &self.originals {
@@ -73,6 +74,14 @@ impl Draft {
             // The verifier wants one on a call. Other instructions count to the line before, as ever.
             for call in (self.function.insts.iter_mut()).filter(|inst| inst.call.is_some()) {
                 call.location.get_or_insert(no_line);
+            }
+            // LLVM crashes on the CodeView of a function whose located instructions make no code.
+            if is_windows {
+                for last in self.function.blocks.iter().filter_map(|it| it.insts.last()) {
+                    self.function.insts[last.index()]
+                        .location
+                        .get_or_insert(no_line);
+                }
             }
             variables::keep_agreed(&mut self.function, &self.originals, &mut agreement);
         }

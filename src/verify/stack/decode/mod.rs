@@ -3,6 +3,7 @@
 //! Arithmetic that can give neither a stack address nor a function's is left out.
 
 mod aarch64;
+mod arm;
 mod riscv;
 mod thumb;
 mod x86;
@@ -11,7 +12,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::target::Arch;
+use crate::target::{Arch, Target};
 
 pub(super) type Register = usize;
 
@@ -72,17 +73,23 @@ pub(super) struct Machine {
     pub(super) word: usize,
     /// The bits that a pointer to code has besides the address.
     pub(super) code_tag: u64,
+    /// For code that is marked as Thumb, where other code is not. Only pointers to it have the tag.
+    pub(super) decode_thumb: Option<Decode>,
 }
 
 impl Machine {
-    pub(super) fn of(arch: Arch) -> Option<&'static Self> {
-        match arch {
-            Arch::Thumb1 | Arch::Thumb2 => Some(&thumb::MACHINE),
-            Arch::RiscV32 => Some(&riscv::MACHINE),
-            Arch::X86_64 => Some(&x86::MACHINE),
-            Arch::AArch64 => Some(&aarch64::MACHINE),
-            Arch::Wasm32 => None,
-        }
+    pub(super) fn of(target: Target) -> Option<&'static Self> {
+        let machine = match target.arch {
+            Arch::Thumb1 | Arch::Thumb2 => &thumb::MACHINE,
+            Arch::Arm => &arm::MACHINE,
+            Arch::RiscV32 if target.is_tuned() => &riscv::MACHINE,
+            Arch::RiscV64 => &riscv::MACHINE_64,
+            Arch::X86_64 => &x86::MACHINE,
+            Arch::AArch64 => &aarch64::MACHINE,
+            Arch::RiscV32 | Arch::Wasm | Arch::Other => return None,
+        };
+        let has_its_words = target.pointer_bits() as usize == 8 * machine.word;
+        (has_its_words && target.has_usual_data()).then_some(machine)
     }
 }
 

@@ -1,4 +1,4 @@
-//! 32-bit RISC-V, with compressed instructions and `Zcmp`'s pushes.
+//! RISC-V, with compressed instructions, and with `Zcmp`'s pushes in 32 bits.
 
 use smallvec::smallvec;
 
@@ -12,7 +12,7 @@ const SP: Register = 2;
 const T0: Register = 5;
 
 pub(super) static MACHINE: Machine = Machine {
-    decode,
+    decode: decode::<false>,
     stack_pointer: SP,
     arguments: &[10, 11, 12, 13, 14, 15, 16, 17],
     scratch: &[1..2, 5..8, 10..18, 28..32],
@@ -20,14 +20,59 @@ pub(super) static MACHINE: Machine = Machine {
     stack_alignment: 16,
     word: 4,
     code_tag: 0,
+    decode_thumb: None,
 };
 
-fn decode(bytes: &[u8], at: u64) -> Option<(u64, Effects)> {
+pub(super) static MACHINE_64: Machine = Machine {
+    decode: decode::<true>,
+    word: 8,
+    ..MACHINE
+};
+
+fn decode<const IS_64: bool>(bytes: &[u8], at: u64) -> Option<(u64, Effects)> {
     let low = halfword(bytes, 0)?;
     Some(match low & 3 {
-        3 => (4, full(low | halfword(bytes, 2)? << 16, at)),
-        _ => (2, compressed(low, at)),
+        3 => {
+            let code = low | halfword(bytes, 2)? << 16;
+            let own = IS_64.then(|| full_in_64(code)).flatten();
+            (4, own.unwrap_or_else(|| full(code, at)))
+        }
+        _ => {
+            let own = IS_64.then(|| compressed_in_64(low)).flatten();
+            (2, own.unwrap_or_else(|| compressed(low, at)))
+        }
     })
+}
+
+/// The instructions that 32 bits lack, or in which they differ.
+fn full_in_64(code: u32) -> Option<Effects> {
+    let register = |low| bits(code, low + 4, low) as Register;
+    let (to, left, small) = (register(7), register(15), signed(code >> 20, 12));
+    Some(smallvec![match (code & 0x7f, bits(code, 14, 12)) {
+        (0x03, 3) => Load(to, left, small),
+        (0x23, 3) => Store(register(20), left, small & !31 | to as i64),
+        (0x23, _) => return Some(smallvec![]),
+        (0x1b, 0) => add(to, left, small),
+        (0x03 | 0x1b | 0x3b, _) => Forget(to),
+        _ => return None,
+    }])
+}
+
+fn compressed_in_64(code: u32) -> Option<Effects> {
+    let (to, from) = (bits(code, 11, 7) as Register, bits(code, 6, 2) as Register);
+    let (short_base, short) = (8 + (to & 7), 8 + (from & 7));
+    let offset = |parts: &[_]| i64::from(gather(code, parts));
+    Some(smallvec![match (code & 3, code >> 13) {
+        (0, 2) => Forget(short),
+        (0, 3) => Load(short, short_base, offset(&[(12, 10, 3), (6, 5, 6)])),
+        (0, 7) => Store(short, short_base, offset(&[(12, 10, 3), (6, 5, 6)])),
+        (1, 1) => add(to, to, signed(gather(code, &[(12, 12, 5), (6, 2, 0)]), 6)),
+        (2, 2) => Forget(to),
+        (2, 3) => Load(to, SP, offset(&[(12, 12, 5), (6, 5, 3), (4, 2, 6)])),
+        (2, 7) => Store(from, SP, offset(&[(12, 10, 3), (9, 7, 6)])),
+        (0, 6) | (2, 5 | 6) => return Some(smallvec![]),
+        _ => return None,
+    }])
 }
 
 /// Gathers an immediate. Each part is its highest and lowest bit in `code`, and where the lowest goes.
@@ -64,7 +109,7 @@ fn through_register(link: Register, base: Register, offset: i64) -> Effects {
 fn full(code: u32, at: u64) -> Effects {
     let register = |low| bits(code, low + 4, low) as Register;
     let (to, left, right) = (register(7), register(15), register(20));
-    let (small, upper) = (signed(code >> 20, 12), u64::from(code & !0xfff));
+    let (small, upper) = (signed(code >> 20, 12), signed(code & !0xfff, 32) as u64);
     smallvec![match (code & 0x7f, bits(code, 14, 12)) {
         (0x37, _) => Set(to, upper),
         (0x17, _) => Set(to, at.wrapping_add(upper)),

@@ -1,4 +1,4 @@
-//! Thumb, on the M profile.
+//! Thumb.
 
 use smallvec::smallvec;
 
@@ -6,9 +6,9 @@ use super::Destination::{At, In};
 use super::Effect::*;
 use super::{Effects, Machine, Register, SCRATCH, bits, halfword, signed};
 
-const SP: Register = 13;
-const LR: Register = 14;
-const PC: Register = 15;
+pub(super) const SP: Register = 13;
+pub(super) const LR: Register = 14;
+pub(super) const PC: Register = 15;
 
 pub(super) static MACHINE: Machine = Machine {
     decode,
@@ -19,6 +19,7 @@ pub(super) static MACHINE: Machine = Machine {
     stack_alignment: 8,
     word: 4,
     code_tag: 1,
+    decode_thumb: None,
 };
 
 fn is_wide(first: u32) -> bool {
@@ -94,7 +95,13 @@ fn narrow(code: u32, pc: u64) -> Effects {
 }
 
 /// Loads or stores the registers of `list`.
-fn many(base: Register, list: u32, loads: bool, descends: bool, moves_base: bool) -> Effects {
+pub(super) fn many(
+    base: Register,
+    list: u32,
+    loads: bool,
+    descends: bool,
+    moves_base: bool,
+) -> Effects {
     let bytes = 4 * i64::from(list.count_ones());
     let (start, step) = if descends {
         (-bytes, -bytes)
@@ -201,12 +208,15 @@ fn branch(first: u32, second: u32, pc: u64) -> Effects {
     let low = bits(second, 10, 0) << 1;
     let far = sign << 24 | (1 ^ j1 ^ sign) << 23 | (1 ^ j2 ^ sign) << 22 | bits(first, 9, 0) << 12;
     let near = sign << 20 | j2 << 19 | j1 << 18 | bits(first, 5, 0) << 12;
-    let far = At(pc.wrapping_add_signed(signed(far | low, 25)));
+    let distance_far = signed(far | low, 25);
+    let far = At(pc.wrapping_add_signed(distance_far));
     // The loop instructions of Armv8.1-M.
     let distance = u64::from(bits(second, 10, 1) << 2 | j2 << 1);
     smallvec![match second & 0x5000 {
         0x5000 => Call(far),
         0x1000 => Jump(far),
+        // `blx`, to Arm code.
+        0x4000 if second & 1 == 0 => Call(At((pc & !3).wrapping_add_signed(distance_far))),
         0x4000 if second & 0x2001 == 1 && first & 0xffcf == 0xf00f => {
             Branch(pc.wrapping_sub(distance))
         }

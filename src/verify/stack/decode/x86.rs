@@ -19,6 +19,7 @@ pub(super) static MACHINE: Machine = Machine {
     stack_alignment: 16,
     word: 8,
     code_tag: 0,
+    decode_thumb: None,
 };
 
 fn decode(bytes: &[u8], at: u64) -> Option<(u64, Effects)> {

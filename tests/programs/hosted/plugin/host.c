@@ -1,5 +1,8 @@
 #include <stdio.h>
 
+#ifdef _WIN32
+__declspec(dllimport)
+#endif
 extern const unsigned PLUGIN_DATA;
 unsigned plugin_first(unsigned), plugin_second(unsigned), plugin_third(void);
 void plugin_panic(void);

@@ -22,13 +22,16 @@ pub use entangled::entangled;
 mod entangled {
     use std::arch::{asm, global_asm};
 
-    use support::by_arch;
+    use support::{by_arch, by_format};
 
     global_asm!(
         ".macro load_nine register",
         "mov \\register, 9",
         ".endm",
-        ".pushsection .text.local_label, \"ax\"",
+        by_format!(
+            ".pushsection .text.local_label, \"ax\"",
+            ".pushsection .text$local_label, \"xr\""
+        ),
         ".balign 4",
         "local_label:",
         by_arch!("mov eax, 8", "mov w0, 8"),

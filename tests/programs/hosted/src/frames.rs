@@ -114,7 +114,11 @@ pub fn backtrace() -> String {
     let shown = [
         "second_twin",
         "hosted::main",
-        "src/frames.rs:",
+        if cfg!(windows) {
+            "frames.rs:"
+        } else {
+            "src/frames.rs:"
+        },
         "__rust_begin_short_backtrace",
         "__rust_end_short_backtrace",
     ];

@@ -6,6 +6,8 @@ mod assembly;
 mod frames;
 mod near_copies;
 mod symbols;
+#[cfg(windows)]
+mod windows;
 
 type Case = (&'static str, fn() -> String);
 
@@ -22,8 +24,14 @@ const CASES: &[Case] = &[
     ("thread-locals", frames::thread_locals),
     ("registration", symbols::registration),
     ("c-calls-rust", symbols::c_calls_rust),
+    #[cfg(unix)]
     ("weak", symbols::weak),
+    #[cfg(unix)]
     ("command-line", symbols::command_line),
+    #[cfg(windows)]
+    ("command-line", windows::command_line),
+    #[cfg(windows)]
+    ("thread-ends", windows::thread_ends),
     ("builtins", symbols::builtins),
     ("allocator", symbols::allocator),
     ("separate-assembly", assembly::separate),

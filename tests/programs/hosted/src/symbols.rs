@@ -1,12 +1,18 @@
 //! Symbols that only something outside the bitcode needs.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::c_int;
+#[cfg(unix)]
+use std::ffi::{c_char, c_void};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 unsafe extern "C" {
     safe fn c_calls_back(x: c_int) -> c_int;
+}
+
+#[cfg(unix)]
+unsafe extern "C" {
     safe fn c_asks_weak_functions() -> c_int;
     safe fn c_wrapped() -> c_int;
     safe fn __real_c_wrapped() -> c_int;
@@ -35,6 +41,7 @@ extern "C" fn weak_and_replaced() -> c_int {
     20
 }
 
+#[cfg(unix)]
 pub fn weak() -> String {
     c_asks_weak_functions().to_string()
 }
@@ -49,12 +56,14 @@ extern "C" fn named_on_the_command_line() -> c_int {
     2
 }
 
+#[cfg(unix)]
 #[unsafe(no_mangle)]
 extern "C" fn __wrap_c_wrapped() -> c_int {
     __real_c_wrapped() + 30
 }
 
 /// See build.rs.
+#[cfg(unix)]
 pub fn command_line() -> String {
     let found = unsafe { dlsym(std::ptr::null_mut(), c"found_by_name".as_ptr()) };
     format!(

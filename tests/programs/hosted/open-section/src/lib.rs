@@ -1,13 +1,16 @@
 //! Assembly that would spoil whatever was appended to it.
 
-use support::by_arch;
+use support::{by_arch, by_format};
 
 std::arch::global_asm!(
-    ".pushsection .text.weak_label, \"ax\"",
+    by_format!(
+        ".pushsection .text.weak_label, \"ax\"",
+        ".pushsection .text$weak_label, \"xr\""
+    ),
     ".balign 4",
     ".weak weak_label, weak_label_that_stays",
-    ".type weak_label, @function",
-    ".type weak_label_that_stays, @function",
+    by_format!(".type weak_label, @function", ""),
+    by_format!(".type weak_label_that_stays, @function", ""),
     "weak_label:",
     "weak_label_that_stays:",
     by_arch!("mov eax, 1", "mov w0, 1"),

@@ -35,6 +35,10 @@ pub extern "C" fn not_exported() -> u32 {
     3
 }
 
+#[cfg(windows)]
+std::arch::global_asm!(".globl versioned", "versioned: jmp {}", sym not_exported);
+
+#[cfg(unix)]
 std::arch::global_asm!(
     ".globl versioned",
     ".type versioned, @function",

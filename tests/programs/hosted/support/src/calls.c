@@ -5,6 +5,7 @@ int rust_callback(int x);
 
 int c_calls_back(int x) { return rust_callback(x) + RUST_VALUE; }
 
+#ifndef _WIN32
 __attribute__((weak)) int weak_and_replaced(void) { return 10; }
 __attribute__((weak)) int weak_and_kept(void) { return 1; }
 __attribute__((weak)) int weak_and_absent(void);
@@ -12,6 +13,7 @@ __attribute__((weak)) int weak_and_absent(void);
 int c_asks_weak_functions(void) {
     return weak_and_replaced() + weak_and_kept() + (weak_and_absent ? 500 : 0);
 }
+#endif
 
 static jmp_buf handler;
 static int thrown;

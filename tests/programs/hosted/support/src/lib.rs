@@ -20,6 +20,22 @@ macro_rules! by_arch {
     };
 }
 
+#[cfg(unix)]
+#[macro_export]
+macro_rules! by_format {
+    ($elf:literal, $coff:literal) => {
+        $elf
+    };
+}
+
+#[cfg(windows)]
+#[macro_export]
+macro_rules! by_format {
+    ($elf:literal, $coff:literal) => {
+        $coff
+    };
+}
+
 pub mod assembly {
     // It has no section directive, and names a function that has a twin and no other user.
     std::arch::global_asm!(

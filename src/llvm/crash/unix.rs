@@ -1,11 +1,8 @@
-//! Names the cause when LLVM ends the process, which no caller can prevent or catch.
+//! Catches faults as signals.
 
-use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::c_int;
 use std::sync::OnceLock;
 use std::{mem, ptr};
-
-use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 
 const SIGNALS: [(c_int, &str); 5] = [
     (libc::SIGSEGV, "SIGSEGV"),
@@ -17,21 +14,7 @@ const SIGNALS: [(c_int, &str); 5] = [
 
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
-thread_local! {
-    static ACTION: Cell<Option<&'static str>> = const { Cell::new(None) };
-}
-
-/// Runs a call into LLVM. `action` completes the sentence "LLVM failed to ...".
-pub(super) fn attempting<T>(action: &'static str, call: impl FnOnce() -> T) -> T {
-    let outer = ACTION.replace(Some(action));
-    let result = call();
-    ACTION.set(outer);
-    result
-}
-
-pub(super) fn install_handlers() {
-    // SAFETY: the handler has the type that LLVM expects, and never returns.
-    unsafe { LLVMInstallFatalErrorHandler(Some(on_fatal_error)) };
+pub(super) fn watch_for_faults() {
     PREVIOUS.get_or_init(|| {
         // SAFETY: a zeroed `sigaction` is valid, and the handler is async-signal-safe.
         SIGNALS.map(|(signal, _)| unsafe {
@@ -44,32 +27,11 @@ pub(super) fn install_handlers() {
     });
 }
 
-extern "C" fn on_fatal_error(reason: *const c_char) {
-    // SAFETY: LLVM passes a string that ends with a zero.
-    let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
-    let action = ACTION.get().unwrap_or("go on");
-    exit_with(&[
-        "error: LLVM failed to ",
-        action,
-        ": ",
-        reason.trim_end(),
-        "\n",
-    ]);
-}
-
 extern "C" fn on_signal(signal: c_int) {
     let Some(index) = SIGNALS.iter().position(|&(other, _)| other == signal) else {
         return;
     };
-    if let Some(action) = ACTION.get() {
-        exit_with(&[
-            "error: LLVM crashed (",
-            SIGNALS[index].1,
-            ") as it tried to ",
-            action,
-            "\n",
-        ]);
-    }
+    super::exit_if_in_llvm(SIGNALS[index].1);
     // Not LLVM's doing. The fault repeats on return, and meets the handler that was there before.
     if let Some(previous) = PREVIOUS.get() {
         // SAFETY: this puts back an action that the system gave out.
@@ -78,7 +40,7 @@ extern "C" fn on_signal(signal: c_int) {
 }
 
 /// Takes no lock and runs no destructor: other threads may still be inside LLVM.
-fn exit_with(message: &[&str]) -> ! {
+pub(super) fn exit_with(message: &[&str]) -> ! {
     // SAFETY: both calls are async-signal-safe, and each pointer is valid for its length.
     unsafe {
         for part in message {

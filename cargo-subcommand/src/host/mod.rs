@@ -1,0 +1,69 @@
+//! All that depends on the system on which the command runs.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+use std::ffi::OsString;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{env, io};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub use self::system::{
+    alias_program, die_if_killed, on_large_stack, os_string, parent_has_variable, replace_process,
+};
+
+const WATCHED: [i32; 2] = [SIGINT, SIGTERM];
+
+/// LLVM makes and frees many small objects. rustc brings an allocator of its own for that; on Linux
+/// the link has glibc's, which with these settings takes about a tenth off its time.
+pub fn tune_allocator(command: &mut Command) {
+    const VARIABLE: &str = "GLIBC_TUNABLES";
+    let mut tunables = OsString::from("glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=4000");
+    // A later setting wins, so the user's own come last.
+    if let Some(own) = env::var_os(VARIABLE).filter(|own| !own.is_empty()) {
+        tunables.extend([":".into(), own]);
+    }
+    command.env(VARIABLE, tunables);
+}
+
+/// The width of standard error, if it is a terminal that knows it and obeys escape sequences.
+pub fn terminal_columns() -> Option<usize> {
+    let (width, _) = terminal_size::terminal_size_of(io::stderr())?;
+    system::obeys_escapes().then_some(width.0.into())
+}
+
+/// Outlives Ctrl-C, to wait for cargo and clean up after it.
+pub struct SignalWatch {
+    last: Arc<AtomicUsize>,
+    relay: Option<system::Relay>,
+}
+
+impl SignalWatch {
+    pub fn new() -> io::Result<Self> {
+        let last = Arc::default();
+        for signal in WATCHED {
+            signal_hook::flag::register_usize(signal, Arc::clone(&last), signal as usize)?;
+        }
+        let relay = Some(system::Relay::new()?);
+        Ok(Self { last, relay })
+    }
+
+    /// Passes on what another process sends. A terminal's Ctrl-C reaches the child by itself.
+    pub fn forward_to(&mut self, child: &Child) {
+        if let Some(relay) = self.relay.take() {
+            relay.start(child);
+        }
+    }
+
+    /// The name of the last signal.
+    pub fn received(&self) -> Option<&'static str> {
+        match self.last.load(Ordering::SeqCst) as i32 {
+            SIGINT if cfg!(windows) => Some("Ctrl-C"),
+            signal => signal_hook::low_level::signal_name(signal),
+        }
+    }
+}
