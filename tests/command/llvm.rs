@@ -1,6 +1,7 @@
 //! A toolchain without a shared LLVM borrows one.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use crate::board::{self, GREETING};
@@ -31,6 +32,12 @@ impl Borrower {
                *) exec {real:?} \"$@\" ;;
              esac"
         );
+        fs::create_dir_all(project.root.join("sysroot/lib")).unwrap();
+        symlink(
+            sysroot.join("lib/rustlib"),
+            project.root.join("sysroot/lib/rustlib"),
+        )
+        .unwrap();
         let rustc = project.script("tools/rustc", &body);
         Self {
             project,
@@ -83,7 +90,7 @@ fn a_later_llvm_of_another_toolchain_builds_the_program() {
 
 #[test]
 fn the_command_that_brings_one_runs_only_if_the_user_agrees() {
-    // No system has this one yet, so the real library is found by its new name, and then refused.
+    // No system has this one yet, so the real library is found only by its new name.
     let it = Borrower::new("offer", "23.1.0");
     it.project.script(
         "tools/rustup",
@@ -98,7 +105,7 @@ fn the_command_that_brings_one_runs_only_if_the_user_agrees() {
 
     let answer = |word: &str| {
         let line = format!(
-            "echo {word} | script -qec '{} outline build' /dev/null",
+            "echo {word} | script -qec '{} outline doctor' /dev/null",
             tool().display()
         );
         it.with_tools(it.project.call("sh").arg("-c").arg(line))

@@ -114,7 +114,7 @@ fn wasip1() {
     let script = "const wasi = new (require('wasi').WASI)({ version: 'preview1' });
         const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         process.exitCode = wasi.start(new WebAssembly.Instance(module, wasi.getImportObject()));";
-    let project = hosted("wasm32-wasip1", "runner = 'node run.js'").file("run.js", script);
+    let project = hosted("wasm32-wasip1", "runner = 'node run.cjs'").file("run.cjs", script);
     check_both_ways(&project, "dropped 0x3\n");
 }
 
@@ -149,7 +149,7 @@ fn wasm32v1() {
         "const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         const put = byte => process.stdout.write(Buffer.of(byte));
         new WebAssembly.Instance(module, { env: { put } }).exports.run();";
-    let project = (hosted("wasm32v1-none", "runner = 'node run.js'").file("run.js", script))
+    let project = (hosted("wasm32v1-none", "runner = 'node run.cjs'").file("run.cjs", script))
         .file("src/main.rs", program);
     check_both_ways(&project, "digests [");
 }

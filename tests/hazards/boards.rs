@@ -165,7 +165,7 @@ fn sections_of_functions(program: &Path) -> BTreeMap<String, String> {
 
 #[test]
 #[ignore = "slow: compiles a whole HAL and a radio's driver"]
-fn esp_hal_keeps_its_code_in_and_its_vendor_s_libraries() {
+fn esp_hal_keeps_its_code_in_ram_and_its_vendor_s_libraries() {
     let project = Project::at("tests/programs/boards/esp");
     let line = "build --locked --target riscv32imc-unknown-none-elf";
     let stock = project.stock(line).executable();

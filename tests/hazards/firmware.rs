@@ -130,7 +130,7 @@ fn the_vector_table_holds_the_same_handlers() {
 }
 
 #[test]
-fn code_in_refers_to_nothing_outside_ram() {
+fn code_in_ram_refers_to_nothing_outside_ram() {
     for (functions, outside) in same_as_stock(|file| code_in(file, ".data")) {
         assert!(functions.contains("in_ram") && functions.contains("firmware::helper_in_ram"));
         assert_eq!(outside, [].into());
