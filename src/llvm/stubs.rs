@@ -143,6 +143,11 @@ stubs! { REQUIRED:
     LLVMStructTypeInContext LLVMValueMetadataEntriesGetKind LLVMValueMetadataEntriesGetMetadata
     LLVMStoreSizeOfType LLVMBuildMemSet LLVMGetCallSiteEnumAttribute
 
+    LLVMAddCase LLVMBuildBr LLVMBuildCleanupPad LLVMBuildSwitch LLVMCountIncoming LLVMGetIncomingValue
+    LLVMGetNormalDest LLVMInsertBasicBlockInContext LLVMIsACatchPadInst LLVMIsACatchSwitchInst
+    LLVMIsACleanupPadInst LLVMIsACleanupReturnInst LLVMIsAConstantTokenNone LLVMIsAFuncletPadInst
+    LLVMIsAUnreachableInst LLVMPositionBuilderAtEnd LLVMSetUnwindDest
+
     LLVMRunPasses LLVMRunPassesOnFunction
     LLVMCreatePassBuilderOptions LLVMDisposePassBuilderOptions
     LLVMPassBuilderOptionsSetLoopUnrolling LLVMPassBuilderOptionsSetLoopInterleaving

@@ -14,6 +14,7 @@ mod field_addresses;
 mod formatting;
 mod frame_pointers;
 mod frame_tables;
+mod funclets;
 mod held;
 mod inline;
 mod instances;
@@ -89,6 +90,7 @@ const BEFORE_GENERATING: &[Pass] = &[
     field_addresses::PASS,
     variants::PASS,
     literal_pools::PASS,
+    funclets::PASS,
     describe_frames::PASS,
     public_names::PASS,
 ];

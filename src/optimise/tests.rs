@@ -1,5 +1,5 @@
 use super::{
-    field_addresses, frame_pointers, landing_pads, literal_pools, panic_locations, save_restore,
+    field_addresses, frame_pointers, funclets, landing_pads, literal_pools, panic_locations, save_restore,
 };
 use crate::llvm::{Context, Module, TargetSettings};
 
@@ -214,4 +214,47 @@ fn a_location_stays_if_anything_else_may_read_it_or_it_may_outlive_the_frame() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn only_funclets_that_unwind_to_each_other_and_to_the_caller_are_merged() {
+    let merged = |last: &str| {
+        let ir = format!(
+            "declare i32 @__CxxFrameHandler3(...)
+             declare ptr @make()
+             define void @f() #0 personality ptr @__CxxFrameHandler3 {{
+               %a = invoke ptr @make() to label %one unwind label %outer
+             one:
+               %b = invoke ptr @make() to label %two unwind label %inner
+             two:
+               invoke void @take(ptr %b) to label %three unwind label %inner
+             three:
+               ret void
+             inner:
+               %held = phi ptr [%a, %one], [%b, %two]
+               %i = cleanuppad within none []
+               call void @take(ptr %held) [\"funclet\"(token %i)]
+               call void @take(ptr %a) [\"funclet\"(token %i)]
+               cleanupret from %i unwind label %outer
+             outer:
+               %o = cleanuppad within none []
+               cleanupret from %o unwind {last}
+             dispatch:
+               %d = catchswitch within none [label %handler] unwind to caller
+             handler:
+               %h = catchpad within %d [ptr null, i32 64, ptr null]
+               catchret from %h to label %three
+             }}"
+        );
+        after_change("x86_64-pc-windows-msvc", &ir, |module| {
+            module.merge_funclets(|it| {
+                (it.is_definition()).then(|| funclets::choose(&it.funclet_blocks()))?
+            });
+        })
+    };
+    let text = merged("to caller");
+    let counts = ["cleanuppad", "store i8", "store ptr"].map(|it| text.matches(it).count());
+    // The third call finds the state that the second left.
+    assert_eq!(counts, [1, 2, 3], "{text}");
+    assert_eq!(merged("label %dispatch").matches("cleanuppad").count(), 2);
 }

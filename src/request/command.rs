@@ -188,7 +188,8 @@ impl LinkerCommand {
 /// rustc adds these for the linker's own LTO, which has nothing left to do and may be absent.
 fn without_plugin_options(argument: String, kept: &[&str]) -> Option<String> {
     let is_plugin_option = |word: &str| {
-        (word.starts_with("-plugin-opt=") || word.starts_with("--plugin-opt="))
+        let starts = ["-plugin-opt=", "--plugin-opt=", "--lto-O"];
+        starts.iter().any(|start| word.starts_with(start))
             && !kept.contains(&word)
     };
     match argument.strip_prefix("-Wl,") {
@@ -227,6 +228,7 @@ mod tests {
     fn plugin_options_go_and_their_neighbours_stay() {
         let command = parse(&[
             "-plugin-opt=O2",
+            "--lto-O2",
             "-Wl,-plugin-opt=O2,-plugin-opt=mcpu=x",
             "-Wl,-z,now,-plugin-opt=O1",
             "-lc",

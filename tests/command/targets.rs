@@ -112,8 +112,8 @@ check! { check_linux:
 #[ignore = "slow: links `std` twice"]
 fn wasip1() {
     let script = "const wasi = new (require('wasi').WASI)({ version: 'preview1' });
-        const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
-        process.exitCode = wasi.start(new WebAssembly.Instance(module, wasi.getImportObject()));";
+        const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+        process.exitCode = wasi.start(new WebAssembly.Instance(code, wasi.getImportObject()));";
     let project = hosted("wasm32-wasip1", "runner = 'node run.cjs'").file("run.cjs", script);
     check_both_ways(&project, "dropped 0x3\n");
 }
@@ -146,9 +146,9 @@ fn wasm32v1() {
         }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
     let script =
-        "const module = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+        "const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         const put = byte => process.stdout.write(Buffer.of(byte));
-        new WebAssembly.Instance(module, { env: { put } }).exports.run();";
+        new WebAssembly.Instance(code, { env: { put } }).exports.run();";
     let project = (hosted("wasm32v1-none", "runner = 'node run.cjs'").file("run.cjs", script))
         .file("src/main.rs", program);
     check_both_ways(&project, "digests [");

@@ -29,7 +29,7 @@ pub(super) enum Place {
     Function,
     /// It is what the rest of a shared tail restores.
     Tail,
-    /// The instruction is part of a shared prologue, whose rules are checked on their own.
+    /// It is part of a shared prologue, whose rules are checked on their own, or takes no bytes.
     Unchecked,
 }
 
@@ -189,8 +189,18 @@ impl<'t, 'a> Walk<'t, 'a> {
         let count = path.len();
         for (place, (index, text)) in path.into_iter().enumerate() {
             let frame = entries[index].frame.as_deref();
+            // Falling into a function takes no instruction, and that function may have no rules.
+            let callee = self.listing.labels.get(parts(&text).1);
+            let needs_no_rule = frame.is_none()
+                && callee.is_some_and(|&label| {
+                    label < index && (label..index).all(|at| entries[at].kind != Kind::Instruction)
+                });
             if is_tail {
-                self.push(Kind::Instruction, text, index, frame, Place::Tail);
+                let place = match needs_no_rule {
+                    true => Place::Unchecked,
+                    false => Place::Tail,
+                };
+                self.push(Kind::Instruction, text, index, frame, place);
                 continue;
             }
             let rest: &[&str] = if link == "t0" {
@@ -204,12 +214,7 @@ impl<'t, 'a> Walk<'t, 'a> {
                     && frame.saved.is_empty()
                     && frame.rest == rest
             });
-            // Falling into a function takes no instruction, and that function may have no rules.
-            let callee = self.listing.labels.get(parts(&text).1);
-            let is_callees_own = callee.is_some_and(|&label| {
-                label < index && (label..index).all(|at| entries[at].kind != Kind::Instruction)
-            });
-            if site_frame.is_some() && !is_leaf && !(frame.is_none() && is_callees_own) {
+            if site_frame.is_some() && !is_leaf && !needs_no_rule {
                 return Err("its shared code has the wrong unwind rule".to_owned());
             }
             if place + 1 < count && spelling::is_tied_to_its_place(&text) {
