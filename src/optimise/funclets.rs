@@ -41,7 +41,10 @@ pub(super) fn choose(blocks: &[FuncletBlock]) -> Option<FuncletMerge> {
         .collect();
     // The merged funclet unwinds to the caller, so what one of its parts unwinds to must be in it.
     while let Some(pad) = bodies.iter().position(|body| {
-        let mut exits = body.iter().flatten().filter_map(|&it| blocks[it].unwinds_to);
+        let mut exits = body
+            .iter()
+            .flatten()
+            .filter_map(|&it| blocks[it].unwinds_to);
         exits.any(|next| bodies[next].is_none())
     }) {
         bodies[pad] = None;
@@ -100,8 +103,8 @@ fn states_on_entry(
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for block in (0..blocks.len()).filter(|&it| !is_start(it)) {
-            let left = (predecessors[block].iter())
-                .filter_map(|&it| state[it].map(Some).or(known[it]));
+            let left =
+                (predecessors[block].iter()).filter_map(|&it| state[it].map(Some).or(known[it]));
             let now = left.reduce(|a, b| a.filter(|_| a == b));
             changed |= std::mem::replace(&mut known[block], now) != now;
         }

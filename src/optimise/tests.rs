@@ -1,5 +1,6 @@
 use super::{
-    field_addresses, frame_pointers, funclets, landing_pads, literal_pools, panic_locations, save_restore,
+    field_addresses, frame_pointers, funclets, landing_pads, literal_pools, panic_locations,
+    save_restore,
 };
 use crate::llvm::{Context, Module, TargetSettings};
 

@@ -189,8 +189,7 @@ impl LinkerCommand {
 fn without_plugin_options(argument: String, kept: &[&str]) -> Option<String> {
     let is_plugin_option = |word: &str| {
         let starts = ["-plugin-opt=", "--plugin-opt=", "--lto-O"];
-        starts.iter().any(|start| word.starts_with(start))
-            && !kept.contains(&word)
+        starts.iter().any(|start| word.starts_with(start)) && !kept.contains(&word)
     };
     match argument.strip_prefix("-Wl,") {
         Some(list) if list.split(',').any(is_plugin_option) => {

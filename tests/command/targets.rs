@@ -145,8 +145,7 @@ fn wasm32v1() {
             writeln!(Console, "digests {:x?}", app::digests(core::hint::black_box(b"three times"))).unwrap();
         }
         #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! { loop {} }"#;
-    let script =
-        "const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
+    let script = "const code = new WebAssembly.Module(require('fs').readFileSync(process.argv[2]));
         const put = byte => process.stdout.write(Buffer.of(byte));
         new WebAssembly.Instance(code, { env: { put } }).exports.run();";
     let project = (hosted("wasm32v1-none", "runner = 'node run.cjs'").file("run.cjs", script))

@@ -55,7 +55,10 @@ fn wine(project: &Project, program: &Path, arguments: &str) -> (Option<i32>, Str
         .words(arguments))
     .env("WINEPREFIX", KIT.join("prefix"))
     .env("WINEDEBUG", "-all")
-    .env("WINEDLLOVERRIDES", "mscoree,mshtml=;winedbg.exe,explorer.exe=d");
+    .env(
+        "WINEDLLOVERRIDES",
+        "mscoree,mshtml=;winedbg.exe,explorer.exe=d",
+    );
     let status = run
         .command
         .stdout(out.reopen().unwrap())

@@ -20,13 +20,12 @@ pub fn is_enabled(text: &str) -> Result<bool> {
 pub fn enabled(text: &str) -> Result<String> {
     let (shape, mut text) = Shape::of(text);
     let before: DocumentMut = text.parse()?;
+    let lacks_header = |name: &&str| match before.get(name) {
+        Some(Item::Table(table)) => table.is_implicit() && !table.is_dotted(),
+        other => other.is_none(),
+    };
     // As text, so that the comments that end the file stay in their table.
-    text.extend(
-        TABLES
-            .into_iter()
-            .filter(|it| !before.contains_key(it))
-            .map(header),
-    );
+    text.extend(TABLES.into_iter().filter(lacks_header).map(header));
     let mut document: DocumentMut = text.parse()?;
     let earlier = replace(table(&mut document, "build")?, WRAPPER.into());
     let variables = table(&mut document, "env")?;
@@ -55,7 +54,7 @@ pub fn disabled(text: &str) -> Result<String> {
     }
     let mut text = document.to_string();
     for name in TABLES {
-        if table(&mut document, name).is_ok_and(|it| it.is_empty()) {
+        if table(&mut document, name).is_ok_and(|it| it.get_values().is_empty()) {
             text = text.replacen(&header(name), "", 1);
         }
     }

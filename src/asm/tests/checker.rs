@@ -204,3 +204,26 @@ fn a_refused_function_is_kept_and_reported_or_fails_the_build() {
     );
     assert!(run(Sample::pair(Isa::X86, body)).is_err());
 }
+
+#[test]
+fn a_tail_may_fall_into_a_function_that_has_no_unwind_rules() {
+    let text = |jump: &str, stub: &str| {
+        let callee = lines(".type b,%function; b:; li a0, 1; ret; .size b, .-b");
+        let caller = Sample::new(Isa::RiscV32).function("a", jump);
+        format!(
+            "{}\t.section\t.text.b\n{}{callee}",
+            caller.text(),
+            lines(stub)
+        )
+    };
+    let old = text("li a1, 2; tail b", ".p2align 1");
+    let faults = |stub: &str| {
+        let new = text("tail __outlined_tail_0", stub);
+        crate::asm::check::faults(Isa::RiscV32, &old, &new).len()
+    };
+    assert_eq!(
+        faults(".cfi_startproc; __outlined_tail_0:; li a1, 2; .cfi_endproc"),
+        0
+    );
+    assert_eq!(faults("__outlined_tail_0:; li a1, 2"), 1);
+}
