@@ -98,6 +98,10 @@ fn a_pull_request_s_size_check() {
         project.call("git").words(identity).words(line).succeeds();
     };
     git("init --quiet");
+    project
+        .call(env!("CARGO"))
+        .arg("generate-lockfile")
+        .succeeds();
     let before = project.read("src/main.rs");
     let commit = |source: &str| {
         project.write("src/main.rs", source);

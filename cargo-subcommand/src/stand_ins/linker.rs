@@ -46,7 +46,7 @@ pub struct LinkerStandIn {
     folder: TempDir,
 }
 
-/// Holds the stand-in back until it is told where the bitcode is.
+/// Holds the stand-in back, by a lock on an open file, until it is told where the bitcode is.
 pub struct BitcodePromise(File);
 
 /// How a compiler and its link ended.
@@ -190,8 +190,7 @@ impl LinkJob {
 
 impl BitcodePromise {
     pub fn keep(mut self, bitcode: &Bitcode) -> Result<()> {
-        self.0.write_all(&serde_json::to_vec(bitcode)?)?;
-        Ok(self.0.unlock()?)
+        Ok(self.0.write_all(&serde_json::to_vec(bitcode)?)?)
     }
 }
 
