@@ -72,6 +72,7 @@ pub(crate) fn gather<'a>(
             statics::make_opaque(&module);
         }
         roots.extend(module.used());
+        roots.extend(statics::expose_placed(&module, &link.reference));
         let krate = file.crate_of(part);
         if link.request.static_library && !link.profile.has_lto {
             // rustc puts the last crate's objects first.

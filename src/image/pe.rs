@@ -22,6 +22,8 @@ pub(crate) struct Program {
     pub(crate) frames: BTreeMap<u64, u64>,
     /// From the map: the names of each function, by its address.
     pub(crate) functions: BTreeMap<u64, Vec<String>>,
+    /// From the map: the names of all else.
+    pub(crate) data: BTreeSet<String>,
     /// From the map: the bytes of each group of input sections, such as `.CRT$XCU`.
     pub(crate) groups: BTreeMap<String, u64>,
 }
@@ -146,6 +148,8 @@ impl Image {
                             .entry(address)
                             .or_default()
                             .push(name.to_owned());
+                    } else {
+                        program.data.insert(name.to_owned());
                     }
                 }
                 _ => {}

@@ -33,8 +33,12 @@ pub(crate) struct FuncletMerge {
 }
 
 impl Global<'_> {
+    /// There are none if assembly ends a block, since its results have no one place to be stored.
     pub(crate) fn funclet_blocks(self) -> Vec<FuncletBlock> {
         let blocks = Vec::from_iter(self.blocks());
+        if blocks.iter().flatten().any(|it| it.is(LLVMIsACallBrInst)) {
+            return Vec::new();
+        }
         let is_pad = |block: usize| starts_funclet(first_work(&blocks[block]));
         let describe = |(index, successors): (usize, Vec<usize>)| {
             let block = &blocks[index];

@@ -86,6 +86,11 @@ impl Reference {
             .then(|| self.has(name) || self.named_functions.contains(without_suffixes(name)))
     }
 
+    /// Whether the map of a Windows program lists this variable.
+    pub(crate) fn maps_datum(&self, name: &str) -> bool {
+        (self.image.windows.as_ref()).is_some_and(|it| it.data.contains(name))
+    }
+
     /// Whether something outside the program may use it, or the linker kept it though nothing
     /// inside does. The latter holds only of symbols that were global in their objects.
     pub(crate) fn is_kept_for_itself(&self, name: &str) -> bool {

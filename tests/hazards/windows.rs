@@ -158,3 +158,31 @@ fn the_hosted_example_is_at_most_88_percent_of_stock_by_default() {
     );
     assert_eq!(wine(&project, &ours, ""), expected);
 }
+
+#[test]
+#[ignore = "slow: needs wine, and links `std`"]
+fn merged_funclets_drop_what_stock_drops_in_a_program_without_lto() {
+    let project = Project::new("clean-ups").file("src/main.rs", include_str!("clean_ups.rs"));
+    project
+        .call(env!("CARGO"))
+        .arg("generate-lockfile")
+        .succeeds();
+    let build = |call| for_windows(call, "rust-lld".as_ref());
+    let stock = build(project.stock("build")).executable();
+    let line = "build --preset fast -v --message-format=json-render-diagnostics";
+    let run = build(project.outline(line)).succeeds();
+    run.says("less than stock's")
+        .never_says("an image in which");
+    let ours = run.executable();
+    let frames = |program: &Path| {
+        let bytes = fs::read(program).unwrap();
+        let file = object::File::parse(&*bytes).unwrap();
+        file.section_by_name(".pdata").unwrap().size() / 12
+    };
+    let merged = frames(&ours);
+    let expected = wine(&project, &stock, "");
+    assert!(expected.1.matches(" false").count() > 30, "{expected:?}");
+    assert_eq!(wine(&project, &ours, ""), expected);
+    let apart = project.outline("build --preset fast --set skip-passes=['funclets']");
+    assert!(merged + 20 < frames(&build(apart).executable()));
+}
