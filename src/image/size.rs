@@ -43,10 +43,16 @@ impl Image {
             (self.symbols.iter())
                 .any(|it| it.section == Some(index) && it.kind == SymbolKind::Datum)
         };
+        // On an ESP32, such room stands for the code that runs from that RAM at another address.
+        let pushes_data_up = || {
+            let next = self.sections.get(index + 1);
+            let is_data = |it: &&Section| it.is_writable && it.contents.is_some();
+            !section.is_writable && (next.filter(is_data)).is_some_and(|it| it.region == section.region)
+        };
         match section.contents {
             _ if section.takes_the_rest() => false,
             Some(_) => section.is_writable || section.address != section.load_address,
-            None => section.name.ends_with("bss") || holds_variable(),
+            None => section.name.ends_with("bss") || holds_variable() || pushes_data_up(),
         }
     }
 

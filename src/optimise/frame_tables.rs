@@ -12,6 +12,8 @@ pub const PASS: Pass = Pass {
             && !link.profile.unwind_tables
             && link.reference.is_known()
             && !link.reference.marks_unwind_tables()
+            // A script that leaves them unloaded keeps them for a debugger.
+            && !(link.reference.image.unloaded.iter()).any(|it| it.name == ".eh_frame")
     },
     switch: Switch::Name,
     run: |program| {

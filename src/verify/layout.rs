@@ -74,6 +74,12 @@ impl<'a> Layout<'a> {
         namesakes.filter_map(|it| self.piece_of(it)).collect()
     }
 
+    /// The indices of the pieces that have this name, whatever LLVM has added to it.
+    pub(super) fn indices_named(&self, name: &str) -> impl Iterator<Item = usize> + use<'_, 'a> {
+        let symbols = self.by_stem.get(name).into_iter().flatten();
+        symbols.filter_map(|it| self.index_at(it.section?, it.address))
+    }
+
     pub(super) fn piece_of(&self, symbol: &Symbol) -> Option<&Piece<'a>> {
         Some(&self.pieces[self.index_at(symbol.section?, symbol.address)?])
     }

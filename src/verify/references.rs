@@ -1,12 +1,14 @@
 //! What lies outside the main region may run, or be read, while another region is switched off. So
 //! it must not come to need a region that it did not need.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
 use super::layout::{Layout, Piece};
 use super::sections::Role;
+use super::stack::Stacks;
 use super::symbols::{is_runtime, shown};
 use super::{Difference, Kind};
 use crate::image::{Reference, SymbolKind};
@@ -26,7 +28,7 @@ enum Need {
 type Needs<'l> = BTreeMap<(usize, Need), (&'l Piece<'l>, &'l Reference)>;
 
 pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> {
-    let mut differences = Vec::new();
+    let (mut differences, stock_calls) = (Vec::new(), OnceCell::new());
     for (index, section) in ours.image.sections.iter().enumerate() {
         let role = ours.roles[index];
         if ours.regions[index] == ours.main_region || role == Role::Derived {
@@ -49,11 +51,12 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
                 // These count for the code that refers to them.
                 continue;
             }
-            let now = needs(ours, stock, vec![piece]);
+            let now = needs(ours, stock, vec![piece], &Stacks::default());
             if now.is_empty() {
                 continue;
             }
-            let before = needs(stock, stock, before);
+            let calls = stock_calls.get_or_init(|| Stacks::of(stock.image, stock.target));
+            let before = needs(stock, stock, before, calls);
             let mut new = now.iter().filter(|(need, _)| !is_excused(**need, &before));
             differences.extend(new.next().map(|(_, &by)| difference(ours, piece, by)));
         }
@@ -75,14 +78,20 @@ fn is_excused((region, need): (usize, Need), before: &Needs<'_>) -> bool {
 }
 
 /// What the pieces need of other regions, themselves or through their own region. A relocation names
-/// its true target, even if the linker has put a veneer between.
+/// its true target, even if the linker has put a veneer between. `calls` adds those that leave none.
 fn needs<'l>(
     layout: &'l Layout<'_>,
     stock: &Layout<'_>,
     mut pending: Vec<&'l Piece<'l>>,
+    calls: &Stacks,
 ) -> Needs<'l> {
     let (mut needs, mut seen) = (Needs::new(), FxHashSet::default());
     while let Some(piece) = pending.pop() {
+        let decoded = piece.names().filter_map(|it| calls.get(&it.name));
+        let callees = decoded.flat_map(|it| &it.calls);
+        let callees = callees.flat_map(|it| layout.indices_named(&calls.functions[it.callee].symbols[0]));
+        let near = callees.filter(|&it| layout.pieces[it].section == piece.section);
+        pending.extend(near.filter(|&it| seen.insert(it)).map(|it| &layout.pieces[it]));
         for reference in layout.references_in(piece) {
             let symbol = &layout.image.symbols[reference.symbol];
             let region = match stock.namesakes(symbol) {

@@ -293,6 +293,10 @@ fn code_in_ram_comes_to_need_nothing_in_flash() {
     let through_wait = [("; wait", "\ncall void @work()")];
     let directly = [SMALLER, &[("call void @wait() ; erase", "call void @work()")]].concat();
     FIRMWARE.accepts(&through_wait, &directly, &FIRMWARE.allowance());
+    // A call of a local function in the same input section leaves no relocation.
+    let unseen = [through_wait[0], ("define void @wait() section \".fast.wait", "define internal void @wait() section \".fast.erase")];
+    let seen = [SMALLER, &[("@wait() section \".fast.erase", "@wait() section \".fast.wait")]].concat();
+    FIRMWARE.accepts(&unseen, &seen, &FIRMWARE.allowance());
 }
 
 #[rustfmt::skip]

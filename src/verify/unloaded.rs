@@ -12,6 +12,7 @@ use crate::image::{Image, Symbol, SymbolKind, Unloaded};
 /// Starts of the names of sections that describe the compilation.
 const ABOUT_THE_BUILD: &[&str] = &[
     ".comment",
+    ".eh_frame",
     ".gnu",
     ".llvm",
     ".stack_sizes",

@@ -316,8 +316,10 @@ fn bodies(image: &Image) -> Vec<Body<'_>> {
         };
         if first.kind != SymbolKind::Datum && first.address < end {
             let name = &first.name;
+            // A script's bound of a section falls on whichever function comes first.
+            let own = (aliases.iter()).filter(|it| it.kind != SymbolKind::Label || first.size == 0 || it.size > 0);
             bodies.push(Body {
-                symbols: aliases.iter().map(|it| &*it.name).collect(),
+                symbols: own.map(|it| &*it.name).collect(),
                 range: first.address..end,
                 is_fragment: name.ends_with("_veneer")
                     || FRAGMENTS.iter().any(|start| name.starts_with(start)),
