@@ -47,7 +47,8 @@ impl Image {
         let pushes_data_up = || {
             let next = self.sections.get(index + 1);
             let is_data = |it: &&Section| it.is_writable && it.contents.is_some();
-            !section.is_writable && (next.filter(is_data)).is_some_and(|it| it.region == section.region)
+            !section.is_writable
+                && (next.filter(is_data)).is_some_and(|it| it.region == section.region)
         };
         match section.contents {
             _ if section.takes_the_rest() => false,

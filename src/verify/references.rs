@@ -89,9 +89,13 @@ fn needs<'l>(
     while let Some(piece) = pending.pop() {
         let decoded = piece.names().filter_map(|it| calls.get(&it.name));
         let callees = decoded.flat_map(|it| &it.calls);
-        let callees = callees.flat_map(|it| layout.indices_named(&calls.functions[it.callee].symbols[0]));
+        let callees =
+            callees.flat_map(|it| layout.indices_named(&calls.functions[it.callee].symbols[0]));
         let near = callees.filter(|&it| layout.pieces[it].section == piece.section);
-        pending.extend(near.filter(|&it| seen.insert(it)).map(|it| &layout.pieces[it]));
+        pending.extend(
+            near.filter(|&it| seen.insert(it))
+                .map(|it| &layout.pieces[it]),
+        );
         for reference in layout.references_in(piece) {
             let symbol = &layout.image.symbols[reference.symbol];
             let region = match stock.namesakes(symbol) {

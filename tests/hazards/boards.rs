@@ -199,12 +199,13 @@ fn esp_hal_keeps_its_code_in_ram_and_its_vendor_s_libraries() {
             .difference(&old)
             .any(|it| it.contains(".shared.") || it.starts_with("__"));
         assert!(!calls_shared, "{new:?}");
+        // The time of each build follows these bytes.
         let description = |it: &Path| {
             inspect(it, |file| {
                 file.section_by_name(".flash.appdesc")
                     .unwrap()
                     .data()
-                    .unwrap()[..112]
+                    .unwrap()[..80]
                     .to_vec()
             })
         };

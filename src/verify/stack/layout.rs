@@ -317,7 +317,8 @@ fn bodies(image: &Image) -> Vec<Body<'_>> {
         if first.kind != SymbolKind::Datum && first.address < end {
             let name = &first.name;
             // A script's bound of a section falls on whichever function comes first.
-            let own = (aliases.iter()).filter(|it| it.kind != SymbolKind::Label || first.size == 0 || it.size > 0);
+            let own = (aliases.iter())
+                .filter(|it| it.kind != SymbolKind::Label || first.size == 0 || it.size > 0);
             bodies.push(Body {
                 symbols: own.map(|it| &*it.name).collect(),
                 range: first.address..end,

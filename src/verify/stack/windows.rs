@@ -102,7 +102,9 @@ fn read(image: &Image, program: &Program, range: Range<u64>) -> Body {
     // Funclets follow their function, and each ends in a return.
     let funclets = program.frames.range(range.start + 1..range.end).next();
     let (own_end, mut body) = (funclets.map_or(range.end, |it| *it.0), Body::default());
-    let is_shared = program.functions[&range.start].iter().any(|it| is_shared(it));
+    let is_shared = program.functions[&range.start]
+        .iter()
+        .any(|it| is_shared(it));
     let mut registers = Registers::on_entry(is_shared);
     for it in Decoder::with_ip(64, code, range.start, DecoderOptions::NONE) {
         let near = (it.op0_kind() == OpKind::NearBranch64).then(|| it.near_branch64());
