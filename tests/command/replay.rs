@@ -1,6 +1,9 @@
 //! A link can be saved, and repeated without its project.
 
 use std::fs;
+use std::path::Path;
+
+use object::{Object, ObjectSection};
 
 use crate::board;
 use crate::support::Project;
@@ -28,18 +31,28 @@ fn a_replay_gives_the_bytes_of_a_build_with_the_same_options() {
         fs::read(elsewhere.root.join("program")).unwrap()
     };
     assert!(replay("") == shared);
-    assert!(replay("--no-sharing --set share-everything=false --set rounds=6") == plain);
+    assert!(replay("--no-sharing --set share-everything=false --set rounds=3") == plain);
+}
+
+/// Its sections, but for the record of the options, in which each limit differs.
+fn without_record(program: &Path) -> Vec<Vec<u8>> {
+    let bytes = fs::read(program).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let sections = file
+        .sections()
+        .filter(|it| it.name() != Ok(".comment.outline"));
+    sections.map(|it| it.data().unwrap().to_vec()).collect()
 }
 
 #[test]
 fn a_limit_on_rewrites_takes_them_one_by_one() {
     let project = board::firmware("bisect");
     let build = project.outline("build --save-link links");
-    let whole = fs::read(build.shared_executable()).unwrap();
+    let whole = without_record(&build.shared_executable());
     let replay = |limit: usize| {
         let line = format!("replay links -v -o program --set rewrite-limit={limit}");
         let run = project.outline(&line).succeeds();
-        (run, fs::read(project.root.join("program")).unwrap())
+        (run, without_record(&project.root.join("program")))
     };
     // The passes come first.
     let passes = [

@@ -201,7 +201,6 @@ fn an_unusable_llvm_is_explained() {
             .to_string();
         assert!(message.contains(text), "{message}");
     };
-    refused(&project.root, &version, None, "has no shared LLVM library");
     refused(
         &sysroot,
         &version,

@@ -146,6 +146,7 @@ fn the_output_sections_are_the_same() {
             .map(|section| section.name().unwrap().to_owned());
         sections
             .filter(|name| !name.starts_with(".rel") && !name.starts_with(".debug"))
+            .filter(|name| name != ".comment.outline")
             .collect::<BTreeSet<_>>()
     });
 }

@@ -14,6 +14,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub use self::system::{
     alias_program, die_if_killed, on_large_stack, os_string, parent_has_variable, replace_process,
+    terminal_columns,
 };
 
 const WATCHED: [i32; 2] = [SIGINT, SIGTERM];
@@ -28,12 +29,6 @@ pub fn tune_allocator(command: &mut Command) {
         tunables.extend([":".into(), own]);
     }
     command.env(VARIABLE, tunables);
-}
-
-/// The width of standard error, if it is a terminal that knows it and obeys escape sequences.
-pub fn terminal_columns() -> Option<usize> {
-    let (width, _) = terminal_size::terminal_size_of(io::stderr())?;
-    system::obeys_escapes().then_some(width.0.into())
 }
 
 /// Outlives Ctrl-C, to wait for cargo and clean up after it.

@@ -45,8 +45,10 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     work()
 }
 
-pub(super) fn obeys_escapes() -> bool {
-    true
+/// The width of standard error, if it is a terminal that knows it and obeys escape sequences.
+pub fn terminal_columns() -> Option<usize> {
+    let size = rustix::termios::tcgetwinsize(io::stderr()).ok()?;
+    (size.ws_col > 0).then_some(size.ws_col.into())
 }
 
 pub(super) struct Relay(SignalsInfo<WithRawSiginfo>);

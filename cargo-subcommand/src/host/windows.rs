@@ -53,8 +53,9 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     })
 }
 
-pub(super) fn obeys_escapes() -> bool {
-    anstyle_query::windows::enable_ansi_colors() == Some(true)
+pub fn terminal_columns() -> Option<usize> {
+    let (width, _) = terminal_size::terminal_size_of(io::stderr())?;
+    (anstyle_query::windows::enable_ansi_colors() == Some(true)).then_some(width.0.into())
 }
 
 /// Ctrl-C reaches each process of the console, and nothing else can be sent.
