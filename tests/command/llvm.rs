@@ -100,6 +100,7 @@ fn the_command_that_brings_one_runs_only_if_the_user_agrees() {
     let build = it.with_tools(it.project.outline("build"));
     build
         .fails_with("    rustup toolchain install ")
+        .says("has no shared LLVM library")
         .never_says("Compiling")
         .never_says("[y/N]");
 
