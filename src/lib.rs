@@ -9,8 +9,10 @@
 
 mod analysis;
 mod asm;
+mod cache;
 mod check;
 mod codegen;
+mod cores;
 mod emit;
 mod error;
 mod flash;
@@ -42,15 +44,16 @@ mod unwind;
 mod verify;
 mod work;
 
+pub use cores::{Core, use_jobserver, wait_for_core};
 pub use error::Error;
 pub use flash::write_image;
 pub use inspect::locate::{SourceFrame, StackEntry, locate};
 pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGroup, SourceSite};
 pub use llvm::Llvm;
-pub use pipeline::link;
+pub use pipeline::{link, start_early};
 pub use records::{
-    Cause, Decisions, Event, GroupKind, Growth, Limit, PassCredit, Protection, Reason, StackReport,
-    Stock, StockShipped, Summary,
+    CacheUse, Cause, Decisions, Event, GroupKind, Growth, Limit, PassCredit, Protection, Reason,
+    StackReport, Stock, StockShipped, Summary,
 };
 pub use request::{
     Bitcode, ImageFormat, LinkRequest, Options, Preset, Purpose, RustcArguments, Specification,

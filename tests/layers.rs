@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 type Layers = &'static [(&'static str, &'static str)];
 
 /// Any module of the library may import these, which import nothing. Only `error` may import the others.
-const PLAIN: &str = "error graph names records statements target unwind work";
+const PLAIN: &str = "cache cores error graph names records statements target unwind work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[

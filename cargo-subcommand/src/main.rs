@@ -13,12 +13,13 @@
 //! The modules are layers, and each imports only from those after it: `commands`, `stand_ins`,
 //! `cargo`, `cli`, `ui`, `subprocess`, `artifact`, `host`.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod artifact;
 mod cargo;
 mod cli;
 mod commands;
+#[allow(unsafe_code)]
 mod host;
 mod stand_ins;
 mod subprocess;
@@ -37,6 +38,7 @@ use crate::stand_ins::{recorder, wrapper};
 use crate::ui::terminal;
 
 fn main() -> ExitCode {
+    host::find_jobserver();
     let mut args = env::args_os();
     let program = args.next().unwrap_or_default();
     let args = args.collect();

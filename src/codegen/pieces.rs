@@ -6,14 +6,13 @@
 
 use std::fmt::Write;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::asm::quoted;
 use crate::error::Result;
 use crate::ir::pieces::{CUT, Pieces};
 use crate::llvm::TargetSettings;
-use crate::{ir, measure};
+use crate::{cores, ir, measure};
 
 /// A piece with less IR text does not repay reading the rest of the module.
 const LEAST_BYTES: usize = 400_000;
@@ -26,7 +25,7 @@ pub(super) struct Assembly {
 /// The assembly text of a module, and LLVM's warnings. Any number of pieces starts from printed IR,
 /// since the order of a value's uses shapes code, and printing loses it.
 pub(super) fn generate(ir: String, settings: &TargetSettings, may_cut: bool) -> Result<Assembly> {
-    let most = rayon::current_num_threads().min(MOST_PIECES);
+    let most = cores::most().min(MOST_PIECES);
     match (ir.len() / LEAST_BYTES).min(most) {
         count if count > 1 && may_cut => {
             in_pieces(&ir::Module::parse_headers(ir)?, settings, count)
@@ -38,9 +37,8 @@ pub(super) fn generate(ir: String, settings: &TargetSettings, may_cut: bool) -> 
 fn in_pieces(module: &ir::Module, settings: &TargetSettings, count: usize) -> Result<Assembly> {
     let joined = match Pieces::of(module, count) {
         Some(pieces) => {
-            let each = pieces.numbers().into_par_iter();
-            let outputs = each.map(|piece| whole(&pieces.print(piece), settings));
-            join(&outputs.collect::<Result<Vec<_>>>()?)
+            let outputs = cores::map(&pieces.numbers(), |&it| whole(&pieces.print(it), settings));
+            join(&outputs.into_iter().collect::<Result<Vec<_>>>()?)
         }
         None => None,
     };

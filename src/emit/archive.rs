@@ -27,5 +27,5 @@ pub(crate) fn of<'a>(members: impl Iterator<Item = (String, &'a [u8])>) -> io::R
 /// The members that are not bitcode, such as a bundled C library's.
 pub(super) fn native_members(file: &InputFile) -> impl Iterator<Item = (String, &[u8])> {
     let native = (file.parts.iter()).filter(|part| matches!(part.content, Content::Native(_)));
-    native.map(|part| (part.name.clone(), file.bytes(part)))
+    native.map(|part| (part.name.clone(), part.bytes()))
 }

@@ -19,8 +19,7 @@ pub(super) fn contested(inputs: &Inputs, link: &Link<'_>) -> Result<FxHashSet<St
     let mut definitions = FxHashMap::<String, usize>::default();
     for (file, part) in inputs.bitcode().filter(|(_, part)| !part.is_standard) {
         let (context, name) = (Context::new(), file.describe(&part.name));
-        let module =
-            (context.read(&name, file.bytes(part))).map_err(|it| Error::input(&name, it))?;
+        let module = (context.read(&name, part.bytes())).map_err(|it| Error::input(&name, it))?;
         let strong =
             (module.globals()).filter(|it| it.is_definition() && it.linkage() == Linkage::External);
         for name in strong.map(|it| it.name()).filter(|name| !is_mangled(name)) {
@@ -33,7 +32,7 @@ pub(super) fn contested(inputs: &Inputs, link: &Link<'_>) -> Result<FxHashSet<St
             _ => false,
         });
         let objects: Vec<object::File<'_>> = native
-            .filter_map(|part| object::File::parse(file.bytes(part)).ok())
+            .filter_map(|part| object::File::parse(part.bytes()).ok())
             .collect();
         let relocatable = objects
             .iter()

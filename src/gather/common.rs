@@ -5,13 +5,14 @@
 //! Here all crates are in one object, so each such symbol is marked for the linker to keep one of.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::llvm::{LazyModule, Linkage, Module};
 use crate::names::{demangled, is_mangled};
 
 /// The symbols that another library may define too, and whether each is the toolchain's.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Common(FxHashMap<String, bool>);
 
 impl Common {

@@ -4,6 +4,7 @@
 //! that the source gave it.
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use crate::llvm::{Global, Module, Value};
 
@@ -13,7 +14,7 @@ const OF_C: [&str; 4] = ["getcontext", "swapcontext", "savectx", "vfork"];
 const STACK_POINTERS: [&str; 7] = ["sp", "rsp", "msp", "psp", "msp_ns", "psp_ns", "control"];
 
 /// The labels of all module assembly that saves or replaces the stack pointer.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Contexts(FxHashSet<String>);
 
 impl Contexts {

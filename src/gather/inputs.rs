@@ -1,12 +1,13 @@
 //! Sorts the linker's input files into bitcode, which is gathered, and native code, which stays.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSection, ObjectSymbol, ReadCache};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
@@ -28,7 +29,6 @@ pub(crate) struct InputFile {
     pub(crate) parts: Vec<Part>,
     /// For rustc's archive of a `staticlib`, the folder of the toolchain's own rlibs.
     standard_folder: Option<PathBuf>,
-    bytes: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,9 +50,10 @@ pub(crate) enum FileKind {
 pub(crate) struct Part {
     /// The member's name. Empty for a whole file.
     pub(crate) name: String,
-    range: Range<usize>,
-    /// The object that the bitcode is embedded in.
-    object: Option<Range<usize>>,
+    /// Empty for metadata.
+    whole: Vec<u8>,
+    /// Where the bitcode lies, if it is embedded in an object.
+    embedded: Option<Range<usize>>,
     pub(crate) content: Content,
     /// It comes with the toolchain.
     pub(crate) is_standard: bool,
@@ -86,13 +87,11 @@ impl Inputs {
         for file in &mut self.files {
             for index in 0..file.parts.len() {
                 if file.crate_of(&file.parts[index]) == krate
-                    && let Some(object) = file.parts[index].object.take()
+                    && file.parts[index].embedded.take().is_some()
                 {
-                    let symbols = object::File::parse(&file.bytes[object.clone()])
-                        .map(|it| global_symbols(&it));
                     let part = &mut file.parts[index];
-                    (part.range, part.content) =
-                        (object, Content::Native(symbols.unwrap_or_default()));
+                    let symbols = object::File::parse(part.bytes()).map(|it| global_symbols(&it));
+                    part.content = Content::Native(symbols.unwrap_or_default());
                     is_kept = true;
                 }
             }
@@ -134,15 +133,23 @@ impl Inputs {
         let own = (self.files.par_iter_mut()).filter(|it| it.kind == FileKind::Single);
         own.try_for_each(|file| {
             if let [part] = &mut file.parts[..]
-                && (part.is_bitcode() && part.object.is_none())
+                && (part.is_bitcode() && part.embedded.is_none())
                 && let Some(path) = unoptimised(&file.path)
                 && let before = fs::read(&path).map_err(Error::io("read", &path))?
-                && let Some(bitcode) = again(&before, &file.bytes)?
+                && let Some(bitcode) = again(&before, &part.whole)?
             {
-                (part.range, file.bytes) = (0..bitcode.len(), bitcode);
+                part.whole = bitcode;
             }
             Ok(())
         })
+    }
+
+    /// Frees the bitcode, which nothing reads once it is gathered.
+    pub(crate) fn forget_bitcode(&mut self) {
+        let parts = self.files.iter_mut().flat_map(|file| &mut file.parts);
+        for part in parts.filter(|part| part.is_bitcode()) {
+            (part.whole, part.embedded) = (Vec::new(), None);
+        }
     }
 
     /// Whether any Rust code but `compiler_builtins` comes as machine code.
@@ -174,8 +181,12 @@ impl Inputs {
 
 impl InputFile {
     fn read(argument: usize, path: &Path, standard_folder: Option<PathBuf>) -> Result<Self> {
-        let bytes = fs::read(path).map_err(Error::io("read", path))?;
         let extension = path.extension().unwrap_or_default();
+        // Most of an rlib is metadata.
+        let bytes = match extension == "rlib" {
+            true => Vec::new(),
+            false => fs::read(path).map_err(Error::io("read", path))?,
+        };
         let kind = if extension == "rlib" && is_in_sysroot(path) {
             FileKind::StandardLibrary
         } else if extension == "rlib" || bytes.starts_with(&object::archive::MAGIC) {
@@ -191,49 +202,56 @@ impl InputFile {
             kind,
             parts: Vec::new(),
             standard_folder,
-            bytes,
         };
         file.parts = match kind {
             FileKind::Archive | FileKind::StandardLibrary => file.members()?,
-            _ => vec![file.part(String::new(), 0..file.bytes.len())?],
+            _ => vec![file.part(String::new(), bytes)?],
         };
         Ok(file)
     }
 
     fn members(&self) -> Result<Vec<Part>> {
-        let broken = |error| {
-            Error::input(
-                self.path.display(),
-                format!("the archive is damaged ({error})"),
-            )
-        };
-        let archive = ArchiveFile::parse(&*self.bytes).map_err(broken)?;
+        let broken = |error| damaged_archive(&self.path, error);
+        let open = || File::open(&self.path).map_err(Error::io("read", &self.path));
+        let (headers, mut file) = (ReadCache::new(open()?), open()?);
+        let archive = ArchiveFile::parse(&headers).map_err(broken)?;
         let members = archive.members().map(|member| {
             let member = member.map_err(broken)?;
-            let length = member.data(&*self.bytes).map_err(broken)?.len();
-            let start = member.file_range().0 as usize;
-            self.part(
-                String::from_utf8_lossy(member.name()).into_owned(),
-                start..start + length,
-            )
+            let name = String::from_utf8_lossy(member.name()).into_owned();
+            let (start, mut length) = member.file_range();
+            if member.is_thin() || self.is_metadata(&name) {
+                length = 0;
+            }
+            let mut bytes = Vec::new();
+            (file.seek(SeekFrom::Start(start)))
+                .and_then(|_| file.by_ref().take(length).read_to_end(&mut bytes))
+                .map_err(Error::io("read", &self.path))?;
+            if bytes.len() as u64 != length {
+                return Err(damaged_archive(&self.path, "a member is cut short"));
+            }
+            self.part(name, bytes)
         });
         members.collect()
     }
 
-    fn part(&self, name: String, mut range: Range<usize>) -> Result<Part> {
-        let (bytes, whole) = (&self.bytes[range.clone()], range.clone());
-        let in_rlib = self
-            .path
-            .extension()
-            .is_some_and(|extension| extension == "rlib");
+    fn is_rlib(&self) -> bool {
+        self.path.extension().is_some_and(|it| it == "rlib")
+    }
+
+    fn is_metadata(&self, member: &str) -> bool {
+        self.is_rlib() && member.starts_with("lib.rmeta")
+    }
+
+    fn part(&self, name: String, whole: Vec<u8>) -> Result<Part> {
+        let (bytes, mut range) = (&whole[..], None);
         let standard_rlib = self.standard_rlib(&name);
         // Code generation adds calls to compiler_builtins, so it stays native.
         let offers_embedded = !name.starts_with(BUILTINS);
-        let is_rust = (in_rlib || self.standard_folder.is_some() || name.is_empty())
+        let is_rust = (self.is_rlib() || self.standard_folder.is_some() || name.is_empty())
             && (name.ends_with(".rcgu.o") || is_rust_object(&self.path));
         let damaged = |reason: &str| Error::input(self.describe(&name), reason);
 
-        let content = if in_rlib && name.starts_with("lib.rmeta") {
+        let content = if self.is_metadata(&name) {
             Content::Metadata
         } else if bytes.starts_with(b"BC\xc0\xde") && (is_rust || name.is_empty()) {
             // Bitcode from C stays in its archive, for the linker to pull in only if it is needed.
@@ -246,8 +264,7 @@ impl InputFile {
                 .and_then(|section| section.file_range());
             match embedded.filter(|_| is_rust && offers_embedded) {
                 Some((start, length)) if start.saturating_add(length) <= bytes.len() as u64 => {
-                    range.start += start as usize;
-                    range.end = range.start + length as usize;
+                    range = Some(start as usize..(start + length) as usize);
                     Content::Bitcode
                 }
                 Some(_) => return Err(damaged("its bitcode is cut short")),
@@ -260,8 +277,8 @@ impl InputFile {
         };
         Ok(Part {
             name,
-            object: (range != whole).then_some(whole),
-            range,
+            whole,
+            embedded: range,
             content,
             is_standard: standard_rlib.is_some(),
         })
@@ -274,18 +291,6 @@ impl InputFile {
         }
         let name = format!("lib{}.rlib", member.split('.').next()?);
         Some(self.standard_folder.as_ref()?.join(name)).filter(|path| path.is_file())
-    }
-
-    pub(crate) fn bytes(&self, part: &Part) -> &[u8] {
-        &self.bytes[part.range.clone()]
-    }
-
-    /// The object that a part is, or is embedded in. Bare bitcode has none.
-    pub(crate) fn object(&self, part: &Part) -> Option<&[u8]> {
-        match part.content {
-            Content::Native(_) => Some(self.bytes(part)),
-            _ => Some(&self.bytes[part.object.clone()?]),
-        }
     }
 
     /// rustc starts an object's name with that of its crate, and a hash.
@@ -303,6 +308,16 @@ impl InputFile {
 }
 
 impl Part {
+    pub(crate) fn bytes(&self) -> &[u8] {
+        (self.embedded.clone()).map_or(&self.whole, |range| &self.whole[range])
+    }
+
+    /// The object that it is, or is embedded in. Bare bitcode has none.
+    pub(crate) fn object(&self) -> Option<&[u8]> {
+        let has_one = matches!(self.content, Content::Native(_)) || self.embedded.is_some();
+        has_one.then_some(&self.whole)
+    }
+
     pub(crate) fn is_bitcode(&self) -> bool {
         matches!(self.content, Content::Bitcode)
     }
@@ -317,6 +332,10 @@ impl Part {
             Content::Bitcode | Content::Metadata => &[],
         }
     }
+}
+
+fn damaged_archive(path: &Path, how: impl std::fmt::Display) -> Error {
+    Error::input(path.display(), format!("the archive is damaged ({how})"))
 }
 
 pub(crate) fn is_rust_object(path: &Path) -> bool {

@@ -51,13 +51,13 @@ pub(super) fn merge<'a>(
         .into_iter()
         .try_for_each(|unit| add(&mut program, unit))?;
 
-    for global in program
-        .globals()
-        .filter(|&global| can_be_internal(global, roots))
-    {
-        global.set_linkage(Linkage::Internal);
-    }
+    internalise(&program, roots);
     Ok(program)
+}
+
+pub(super) fn internalise(program: &Module<'_>, roots: &Roots<'_>) {
+    let hidden = program.globals().filter(|&it| can_be_internal(it, roots));
+    hidden.for_each(|it| it.set_linkage(Linkage::Internal));
 }
 
 /// Lets the linker skip each definition that is not yet needed when its module's turn comes.

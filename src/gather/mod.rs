@@ -18,13 +18,38 @@ use merge::Unit;
 pub(crate) use redirects::redirected;
 use roots::Roots;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{self, Key};
 use crate::error::{Error, Result};
-use crate::llvm::{Context, LazyModule, Linkage, Module};
+use crate::llvm::{Context, LazyModule, Linkage, Machine, Module};
 use crate::marks;
 use crate::request::{Link, Reporter};
 use crate::target::Target;
+
+/// What the crates' modules have told, besides their code.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Notes {
+    /// The crate of each function whose symbol does not tell it.
+    crates: FxHashMap<String, String>,
+    /// The roots that the modules themselves ask for.
+    required: BTreeSet<String>,
+    /// See [`roots::offered`].
+    offered: Vec<String>,
+    /// See [`native_part_of_symbol_list`].
+    symbol_list: String,
+    assemblies: Assemblies,
+    common: common::Common,
+    contexts: contexts::Contexts,
+    size_marks: opt_levels::SizeMarks,
+    /// LLVM's.
+    warnings: Vec<String>,
+    /// Why the debug info was dropped.
+    broken_debug_info: Option<String>,
+}
 
 /// All that the bitcode held.
 pub(crate) struct Program<'a> {
@@ -33,30 +58,39 @@ pub(crate) struct Program<'a> {
     /// Objects to link beside the module's own.
     pub(crate) native: Vec<Vec<u8>>,
     /// The crate of each function whose symbol does not tell it.
-    pub(crate) crates: FxHashMap<String, String>,
+    pub(crate) crates: &'a FxHashMap<String, String>,
     /// The functions that call one that returns twice, or that change stacks.
     pub(crate) tied_to_frames: FxHashSet<String>,
-    pub(crate) size_marks: opt_levels::SizeMarks,
+    pub(crate) size_marks: &'a opt_levels::SizeMarks,
 }
 
+/// Whether [`gather`] can do without the stock image, by keeping all that this might have shown to be
+/// needed. Only fat LTO leaves so little to the linker.
+pub(crate) fn needs_no_reference(link: &Link<'_>) -> bool {
+    link.profile.has_fat_lto && !link.target().is_windows() && !link.reference.exports_mangled()
+}
+
+/// Stands for all that [`gather`] learns from the inputs and the linker's command.
+pub(crate) fn key(inputs: &Inputs, link: &Link<'_>) -> Key {
+    let modules = (inputs.bitcode())
+        .map(|(file, part)| (file.describe(&part.name), cache::key(part.bytes())));
+    cache::key((Vec::from_iter(modules), Roots::new(inputs, link).key()))
+}
+
+/// Links the modules into one, and verifies it. [`Notes::complete`] comes next.
 pub(crate) fn gather<'a>(
     context: &'a Context,
     inputs: &'a Inputs,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
-) -> Result<Program<'a>> {
+) -> Result<(Module<'a>, Notes)> {
     let machine = link.settings().machine()?;
-    let mut roots = Roots::new(inputs, link);
-    let mut units = Vec::new();
-    let mut crates = FxHashMap::default();
-    let (mut common, mut last_crate) = (common::Common::default(), None);
-    let mut contexts = contexts::Contexts::default();
-    let mut size_marks = opt_levels::SizeMarks::default();
+    let (mut notes, mut units, mut last_crate) = (Notes::default(), Vec::new(), None);
     let expected = context.parse(&link.profile.empty_module)?.into();
     for (file, part) in inputs.bitcode() {
         let name = file.describe(&part.name);
         let mut module = context
-            .read(&name, file.bytes(part))
+            .read(&name, part.bytes())
             .map_err(|error| Error::input(&name, error))?;
         check_target(&module, &expected, link.target())
             .map_err(|reason| Error::input(&name, reason))?;
@@ -66,18 +100,18 @@ pub(crate) fn gather<'a>(
         let is_standard = part.is_standard;
         // The program's own objects include `main` and the allocator shim, which rustc leaves bare.
         if (is_standard || file.kind == FileKind::Single) && !link.restraints.optimises_as_stock {
-            size_marks.give(&module, link.opt_level());
+            notes.size_marks.give(&module, link.opt_level());
         }
         if !link.profile.has_lto && !is_standard {
             statics::make_opaque(&module);
         }
-        roots.extend(module.used());
-        roots.extend(statics::expose_placed(&module, &link.reference));
+        (notes.required).extend(module.used().into_iter().map(String::from));
+        (notes.required).extend(statics::expose_placed(&module, &link.reference));
         let krate = file.crate_of(part);
         if link.request.static_library && !link.profile.has_lto {
             // rustc puts the last crate's objects first.
             let is_last = *last_crate.get_or_insert_with(|| krate.clone()) == krate;
-            common.note(&module, is_last, is_standard);
+            notes.common.note(&module, is_last, is_standard);
         }
         let krate = krate.split('-').next().unwrap_or_default();
         let defined = module
@@ -85,12 +119,12 @@ pub(crate) fn gather<'a>(
             .filter(|it| it.is_function() && it.is_definition());
         let unmangled = (defined.map(|it| it.name()))
             .filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
-        crates.extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
-        contexts.note(&module.assembly());
+        (notes.crates).extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
+        notes.contexts.note(&module.assembly());
         units.push(Unit {
             name,
             module,
-            bitcode: file.bytes(part),
+            bitcode: part.bytes(),
             is_standard,
         });
     }
@@ -100,34 +134,76 @@ pub(crate) fn gather<'a>(
         ));
     }
 
-    let assemblies = Assemblies::take(&mut units, link, &machine)?;
-    roots.extend(assemblies.symbols());
+    notes.assemblies = Assemblies::take(&mut units, link, &machine)?;
+    notes.required.extend(notes.assemblies.symbols());
     redirects::wrap_uses(&units, link);
-    let globals = units.iter().flat_map(|unit| unit.module.globals());
-    let wanted_natively =
-        native_part_of_symbol_list(inputs, &units) + &roots.stand_ins_for_the_dead(globals);
-    let mut module = merge::merge(context, units, &roots, link, reporter)?;
-    verify(&mut module, reporter)?;
-    redirects::keep_uses(&module, link);
-    archives::hide_excluded(&module, link);
-    keep_placed_data_whole(&mut module, link)?;
-    common.mark(&module)?;
-    module.run_passes("globaldce", &machine)?;
-    let tied = contexts.keep_frames(&module).into_iter();
-    let tied_to_frames = tied.map(|it| it.name().into()).collect();
-    size_marks.spare_fast_code(&module, &opt_levels::named_by_fast_crates(inputs, link));
-    let mut native = assemblies.place(&mut module, &link.reference, &machine);
-    if !wanted_natively.is_empty() {
-        native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
+    notes.offered = roots::offered(units.iter().flat_map(|unit| unit.module.globals()));
+    notes.symbol_list = native_part_of_symbol_list(inputs, &units);
+    let mut module = merge::merge(context, units, &notes.roots(inputs, link), link, reporter)?;
+    drop_dead_code(&mut module, &machine)?;
+    notes.broken_debug_info = verify(&mut module)?;
+    notes.warnings = context.take_warnings();
+    Ok((module, notes))
+}
+
+impl Notes {
+    /// Does to the gathered `module` what the stock image has shown to be needed.
+    pub(crate) fn complete<'a>(
+        &'a self,
+        mut module: Module<'a>,
+        inputs: &Inputs,
+        link: &Link<'_>,
+        reporter: &Reporter<'_>,
+    ) -> Result<Program<'a>> {
+        self.warnings.iter().for_each(|it| reporter.warn(it));
+        if let Some(error) = &self.broken_debug_info {
+            reporter.lose(format!(
+                "the artifact has no debug info, because that of an input is broken. {error}"
+            ));
+        }
+        let (machine, roots) = (link.settings().machine()?, self.roots(inputs, link));
+        merge::internalise(&module, &roots);
+        redirects::keep_uses(&module, link);
+        archives::hide_excluded(&module, link);
+        keep_placed_data_whole(&mut module, link)?;
+        self.common.mark(&module)?;
+        module.run_passes("globaldce", &machine)?;
+        let tied = self.contexts.keep_frames(&module).into_iter();
+        let tied_to_frames = tied.map(|it| it.name().into()).collect();
+        (self.size_marks).spare_fast_code(&module, &opt_levels::named_by_fast_crates(inputs, link));
+        let mut native = (self.assemblies.clone()).place(&mut module, &link.reference, &machine);
+        let wanted_natively =
+            self.symbol_list.clone() + &roots.stand_ins_for_the_dead(&self.offered);
+        if !wanted_natively.is_empty() {
+            native.push(machine.assemble_in(&link.profile.empty_module, &wanted_natively)?);
+        }
+        link.scratch.dump("gathered.ll", || module.print())?;
+        Ok(Program {
+            module,
+            native,
+            crates: &self.crates,
+            tied_to_frames,
+            size_marks: &self.size_marks,
+        })
     }
-    link.scratch.dump("gathered.ll", || module.print())?;
-    Ok(Program {
-        module,
-        native,
-        crates,
-        tied_to_frames,
-        size_marks,
-    })
+
+    fn roots<'l>(&self, inputs: &Inputs, link: &'l Link<'l>) -> Roots<'l> {
+        let mut roots = Roots::new(inputs, link);
+        roots.extend(&self.required);
+        roots
+    }
+}
+
+/// Spares the statics, which a linker script may yet turn out to keep.
+fn drop_dead_code(module: &mut Module<'_>, machine: &Machine) -> Result<()> {
+    let statics = (module.globals())
+        .filter(|it| it.variable_bytes().is_some() && it.linkage() == Linkage::Internal)
+        .inspect(|it| it.set_linkage(Linkage::External));
+    let spared: FxHashSet<String> = statics.map(|it| it.name().into()).collect();
+    module.run_passes("globaldce", machine)?;
+    let spared = module.globals().filter(|it| spared.contains(&*it.name()));
+    spared.for_each(|it| it.set_linkage(Linkage::Internal));
+    Ok(())
 }
 
 fn check_target(
@@ -189,15 +265,12 @@ fn native_part_of_symbol_list(inputs: &Inputs, units: &[Unit<'_>]) -> String {
         .collect()
 }
 
-/// Broken debug info is dropped with a warning, as rustc's own LTO does.
-fn verify(module: &mut Module<'_>, reporter: &Reporter<'_>) -> Result<()> {
+/// Broken debug info is dropped, as in rustc's own LTO. Returns what was wrong with it.
+fn verify(module: &mut Module<'_>) -> Result<Option<String>> {
     let Err(error) = module.verify() else {
-        return Ok(());
+        return Ok(None);
     };
     module.strip_debug_info();
     module.verify()?;
-    reporter.lose(format!(
-        "the artifact has no debug info, because that of an input is broken. {error}"
-    ));
-    Ok(())
+    Ok(Some(error.to_string()))
 }

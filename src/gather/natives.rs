@@ -32,7 +32,7 @@ pub(crate) fn keep(
     for (file, part) in inputs.bitcode() {
         let krate = file.crate_of(part);
         // With LTO, the stock link's object holds the whole program.
-        let has_code = file.object(part).is_some() || !link.profile.has_lto;
+        let has_code = part.object().is_some() || !link.profile.has_lto;
         let outright = reason_by_name(&krate, known, link)
             .or_else(|| opt_levels::reason_to_stay_native(file, part, link));
         let may_stay =
@@ -41,7 +41,7 @@ pub(crate) fn keep(
             continue;
         }
         let context = Context::new();
-        let module = (context.read(&krate, file.bytes(part)))
+        let module = (context.read(&krate, part.bytes()))
             .map_err(|error| Error::input(file.describe(&part.name), error))?;
         let defined = || module.globals().filter(|it| it.is_definition());
         let of_its_kind = || {

@@ -3,7 +3,10 @@
 //! The program is optimised and generated at one level, as under LTO. Only the attributes that ask
 //! for size can differ between its functions. So without LTO, a crate at any other level stays native.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::{InputFile, Inputs, Part};
 use crate::graph::Edge;
@@ -51,15 +54,18 @@ pub(super) fn named_by_fast_crates<'i>(inputs: &'i Inputs, link: &Link<'_>) -> F
 
 /// The functions that rustc compiled without regard to the profile, and the attributes by which they
 /// now ask for size.
-#[derive(Default)]
-pub(crate) struct SizeMarks(FxHashMap<String, &'static [&'static str]>);
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct SizeMarks(FxHashMap<String, Range<usize>>);
+
+/// `s` has the first, and `z` has both.
+const FOR_SIZE: [&str; 2] = ["optsize", "minsize"];
 
 impl SizeMarks {
     /// Marks the functions as rustc would have, had it compiled them at this level.
     pub(super) fn give(&mut self, module: &LazyModule<'_>, level: OptLevel) {
-        let attributes: &[&str] = match level {
-            OptLevel::Os => &["optsize"],
-            OptLevel::Oz => &["optsize", "minsize"],
+        let attributes = match level {
+            OptLevel::Os => &FOR_SIZE[..1],
+            OptLevel::Oz => &FOR_SIZE,
             _ => return,
         };
         let functions = module.globals().filter(|&global| is_optimised(global));
@@ -68,8 +74,8 @@ impl SizeMarks {
             let own = attributes
                 .iter()
                 .take_while(|it| function.has_attribute(it));
-            let lacking = &attributes[own.count()..];
-            lacking.iter().for_each(|it| function.add_attribute(it));
+            let lacking = own.count()..attributes.len();
+            (lacking.clone()).for_each(|it| function.add_attribute(FOR_SIZE[it]));
             self.0
                 .extend((!lacking.is_empty()).then(|| (function.name().into(), lacking)));
         }
@@ -100,8 +106,8 @@ impl SizeMarks {
 
     /// Gives a function its own opt-level again.
     pub(crate) fn take(&self, function: Global<'_>) {
-        let given = self.0.get(&*function.name()).copied().unwrap_or_default();
-        given.iter().for_each(|it| function.remove_attribute(it));
+        let given = self.0.get(&*function.name()).cloned().unwrap_or_default();
+        given.for_each(|it| function.remove_attribute(FOR_SIZE[it]));
     }
 }
 

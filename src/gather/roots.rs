@@ -1,8 +1,11 @@
 //! Decides which symbols something outside the bitcode may need.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::{FileKind, Inputs};
+use crate::cache::{self, Key};
 use crate::llvm::{Global, Linkage};
 use crate::names::is_mangled;
 use crate::request::Link;
@@ -80,14 +83,8 @@ impl<'l> Roots<'l> {
 
     /// Assembly that defines the unmangled symbols which are no roots, since a script may ask whether
     /// they are `DEFINED`. Should one be used after all, the link fails.
-    pub(super) fn stand_ins_for_the_dead<'m>(
-        &self,
-        globals: impl Iterator<Item = Global<'m>>,
-    ) -> String {
-        let is_plain = |name: &str| words(name).eq([name]) && name.is_ascii();
-        let offered = globals.filter(|it| it.is_definition() && it.linkage() == Linkage::External);
-        let dead = (offered.map(Global::name))
-            .filter(|name| !is_mangled(name) && !self.contains(name) && is_plain(name));
+    pub(super) fn stand_ins_for_the_dead(&self, offered: &[String]) -> String {
+        let dead = offered.iter().filter(|name| !self.contains(name));
         let stand_in = |name| {
             format!(
                 ".section \".text.{name}\",\"ax\"\n.weak \"{name}\"\n.hidden \"{name}\"\n\"{name}\":\n\
@@ -96,6 +93,18 @@ impl<'l> Roots<'l> {
         };
         dead.map(stand_in).collect()
     }
+
+    pub(super) fn key(&self) -> Key {
+        cache::key([&self.required, &self.mentioned].map(BTreeSet::from_iter))
+    }
+}
+
+/// The unmangled symbols that these definitions offer to a linker script.
+pub(super) fn offered<'m>(globals: impl Iterator<Item = Global<'m>>) -> Vec<String> {
+    let is_plain = |name: &str| words(name).eq([name]) && name.is_ascii();
+    let strong = globals.filter(|it| it.is_definition() && it.linkage() == Linkage::External);
+    let names = (strong.map(Global::name)).filter(|name| !is_mangled(name) && is_plain(name));
+    names.map(String::from).collect()
 }
 
 /// rustc gives each static of an rlib such a pointer.

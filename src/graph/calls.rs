@@ -20,7 +20,7 @@ pub struct Edge {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Use {
     Call,
     /// A call that is known to leave the caller's frame.

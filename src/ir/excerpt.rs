@@ -1,178 +1,209 @@
-//! Cuts a module for trials of inlining out of the program's text.
+//! One function with all that it names, in words that tell nothing of the rest of the program.
 //!
-//! The text keeps every hint that the optimiser reads, which the printer of parsed functions drops.
+//! Its globals, metadata and attributes are numbered as they come. A trial compiles that very text,
+//! so the result depends neither on an edit elsewhere nor on the other excerpts in its batch.
 
 use std::fmt::Write;
+use std::hash::{Hash, Hasher};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
-use super::{Module, Node, globals_in, text, trial_symbol, words};
+use super::names::{Token, tokens, without_scope_name};
+use super::{Module, Node, Text, text};
+use crate::names::is_mangled;
 
-/// Constants with a longer line are only declared: they are tables, from which little folds.
-const LONGEST_CONSTANT: usize = 1000;
+/// The name of the function, in the text that an excerpt is made of.
+pub(super) const SUBJECT: &str = "@outline.trial";
 
-/// A function with some of its calls inlined.
-pub struct InliningTrial {
-    pub function: usize,
-    /// The callees, each of whose calls is inlined.
-    pub inlined: Vec<usize>,
+/// How the symbols in a batch start.
+const STEM: &str = "outline.";
+
+/// Follows each number, to which a batch adds. LLVM prints no such character.
+const NUMBERED: char = '\x01';
+
+pub struct Excerpt {
+    text: String,
+    /// The functions that LLVM may know by name, and their declarations. A batch has each only once.
+    known: Vec<(Text, String)>,
+    /// What each number stands for. The first is the function itself.
+    items: IndexSet<Item, FxBuildHasher>,
 }
 
-impl Module {
-    /// A module that defines each trial's function under its [`trial_symbol`], and in which the
-    /// calls to inline go to `alwaysinline` copies of their callees.
-    pub fn print_inlining_trials(&self, trials: &[InliningTrial]) -> String {
-        excerpt(self, trials)
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Item {
+    Global(Text),
+    Node(Node),
+    Group(Text),
 }
 
-fn excerpt(module: &Module, trials: &[InliningTrial]) -> String {
-    let mut bodies = String::new();
-    let mut copied = IndexSet::new();
-    let mut mentioned = IndexSet::new();
-    for (number, trial) in trials.iter().enumerate() {
-        let (header, body) = split(
-            module,
-            trial.function,
-            &format!("@{}", trial_symbol(number)),
-        );
-        let mut body = without_assembly(body);
-        for &callee in &trial.inlined {
-            let call = format!("{}(", module.name_of(callee));
-            body = body.replace(&call, &format!("@outline.inlined{callee}("));
-            copied.insert(callee);
+/// Excerpts as one module.
+pub struct Batch {
+    pub text: String,
+    /// The first number of each excerpt, and one more for the end.
+    starts: Vec<usize>,
+}
+
+impl Excerpt {
+    /// `bodies` defines [`SUBJECT`]. `declare` gives the line of a global that it does not define.
+    pub(super) fn of(
+        module: &Module,
+        bodies: &str,
+        declare: impl Fn(Text) -> Option<String>,
+    ) -> Self {
+        let mut excerpt = Self {
+            text: String::with_capacity(2 * bodies.len()),
+            known: Vec::new(),
+            items: IndexSet::from_iter([Item::Global(text(SUBJECT))]),
+        };
+        excerpt.append(module, bodies);
+        let mut next = 1;
+        while let Some(&item) = excerpt.items.get_index(next) {
+            next += 1;
+            let line = match item {
+                Item::Global(name) => declare(name).unwrap_or_default(),
+                Item::Node(node) => format!("{node} = {}\n", node_value(module, node)),
+                Item::Group(name) => format!("attributes {name} = {}\n", module.groups[&name]),
+            };
+            let start = excerpt.text.len();
+            excerpt.append(module, &line);
+            if let Item::Global(name) = item
+                && keeps_name(module, name)
+            {
+                excerpt.known.push((name, excerpt.text.split_off(start)));
+            }
         }
-        _ = write!(
-            bodies,
-            "define hidden {} {}\n{body}",
-            header.signature, header.rest
-        );
-        mentioned.extend(named_by(module, trial.function));
+        excerpt.spell_out_types(module);
+        excerpt
     }
-    for callee in copied {
-        let (header, body) = split(module, callee, &format!("@outline.inlined{callee}"));
-        let Header { signature, rest } = header;
-        _ = write!(
-            bodies,
-            "define internal {signature} alwaysinline {rest}\n{body}"
-        );
-        mentioned.extend(named_by(module, callee));
+
+    /// A measure of the work of compiling it.
+    pub fn weight(&self) -> usize {
+        self.text.len()
     }
-    let mut out = module.preamble.clone();
-    declare(module, mentioned, &mut out);
-    out += &bodies;
-    out += &metadata(module, &bodies);
-    out
-}
 
-/// With the globals in hints, which the parser drops.
-fn named_by(module: &Module, global: usize) -> impl Iterator<Item = usize> {
-    let names = globals_in(module.text_of(global)).skip(1);
-    names.filter_map(|name| module.global(text(name)))
-}
-
-/// A function's first line, without its linkage and placement.
-struct Header {
-    /// From the calling convention to the attributes.
-    signature: String,
-    /// The personality and the brace.
-    rest: String,
-}
-
-fn split<'p>(module: &'p Module, id: usize, name: &str) -> (Header, &'p str) {
-    let function = &module.functions[id];
-    let (line, body) = module.text_of(id).split_once('\n').unwrap_or_default();
-    let (front, back) = line.split_once(function.name.as_str()).unwrap_or_default();
-    let front = front["define".len()..].trim_start();
-    let front = front.strip_prefix(function.header.linkage.as_str());
-    let back = words(back).enumerate().take_while(|&(place, word)| {
-        place == 0 || word.ends_with("unnamed_addr") || word.starts_with('#')
-    });
-    let back: Vec<_> = back.map(|(_, word)| word).collect();
-    let header = Header {
-        signature: format!("{}{name}{}", front.unwrap_or_default(), back.join(" ")),
-        rest: match function.header.personality {
-            Some(personality) => format!("personality {personality} {{"),
-            None => "{".to_owned(),
-        },
-    };
-    (header, body)
-}
-
-/// Empties each `asm!` block, which may use macros and labels from outside its function.
-fn without_assembly(body: &str) -> String {
-    if !body.contains(" asm ") {
-        return body.to_owned();
+    /// The program's own name, with its `@`, for one that [`Batch::portable`] gave.
+    pub fn original(&self, portable: &str) -> Text {
+        let item = (portable.parse().ok()).and_then(|it| self.items.get_index(it));
+        match item {
+            Some(&Item::Global(name)) => name,
+            _ => text(&format!("@{portable}")),
+        }
     }
-    let emptied = |line: &str| {
-        let template = words(line).skip_while(|&word| word != "asm");
-        let template = { template }.find(|word| word.starts_with('"'));
-        template.map_or(line.to_owned(), |template| {
-            line.replacen(template, "\"\"", 1)
-        })
-    };
-    body.split_inclusive('\n').map(emptied).collect()
-}
 
-/// Small constants keep their values, since inlining lets loads from them fold.
-fn declare(module: &Module, mut wanted: IndexSet<usize>, out: &mut String) {
-    let mentioned_by_code = wanted.len();
-    let mut next = 0;
-    while let Some(&id) = wanted.get_index(next) {
-        next += 1;
-        let (name, line) = (module.name_of(id), module.text_of(id));
-        if let Some((_, variable)) = module.variable(id) {
-            let is_copied = variable.is_constant
-                && (variable.is_private || variable.is_local && variable.is_anonymous)
-                && variable.thread_local.is_none()
-                && next <= mentioned_by_code
-                && line.len() <= LONGEST_CONSTANT;
-            _ = match variable.initialiser.clone().filter(|_| is_copied) {
-                Some(value) => {
-                    wanted.extend(named_by(module, id));
-                    let (ty, value, align) = (variable.ty, &module.source[value], variable.align);
-                    writeln!(
-                        out,
-                        "{name} = available_externally hidden constant {ty} {value}, align {align}"
-                    )
+    fn append(&mut self, module: &Module, source: &str) {
+        for token in tokens(source) {
+            let (sign, item) = match token {
+                Token::Plain(plain) => {
+                    self.text += plain;
+                    continue;
                 }
-                None => writeln!(out, "{name} = {}", variable.declaration()),
+                Token::Global(name) => ('@', Item::Global(text(name))),
+                Token::Node(node) => ('!', Item::Node(node)),
+                Token::Group(name) => ('#', Item::Group(text(name))),
             };
-        } else if module.functions[id].header.is_definition {
-            let visibility = if module.is_local(id) {
-                "hidden"
-            } else {
-                "dso_local"
-            };
-            let signature = split(module, id, &name).0.signature;
-            _ = writeln!(out, "declare {visibility} {signature}");
-        } else {
-            let tokens = words(line).filter(|word| !word.starts_with('!'));
-            _ = writeln!(out, "{}", tokens.collect::<Vec<_>>().join(" "));
+            let number = self.items.insert_full(item).0;
+            match item {
+                Item::Global(name) if keeps_name(module, name) => self.text += &name,
+                _ => _ = write!(self.text, "{sign}{number}{NUMBERED}"),
+            }
+        }
+    }
+
+    /// A type's name may be a value's too, so it stays. A comment brings its meaning into the hash.
+    fn spell_out_types(&mut self, module: &Module) {
+        if module.named_types.is_empty() {
+            return;
+        }
+        let named = |source: &str| {
+            let starts = source.match_indices('%').map(|it| &source[it.0..]);
+            let names = starts.filter_map(|rest| super::parse::Cursor(rest).name());
+            Vec::from_iter((names.map(text)).filter(|it| module.named_types.contains_key(it)))
+        };
+        let all = (self.known.iter().map(|it| &it.1)).chain([&self.text]);
+        let mut types: IndexSet<Text> = all.flat_map(|it| named(it)).collect();
+        let mut next = 0;
+        while let Some(&name) = types.get_index(next) {
+            next += 1;
+            types.extend(named(&module.named_types[&name]));
+            _ = writeln!(self.text, "; {name} = {}", module.named_types[&name]);
         }
     }
 }
 
-/// The numbered nodes that `bodies` reach.
-fn metadata(module: &Module, bodies: &str) -> String {
-    let mut nodes: IndexSet<Node> = nodes_in(bodies).collect();
-    let (mut out, mut next) = (String::new(), 0);
-    while let Some(&node) = nodes.get_index(next) {
-        next += 1;
-        // A list of possible callees would need them declared, and shapes no code.
-        let value = Some(module.node(node)).filter(|value| !value.contains("ptr @"));
-        let value = value.unwrap_or("!{}");
-        nodes.extend(nodes_in(value));
-        _ = writeln!(out, "{node} = {value}");
+/// Excerpts that compile alike hash alike.
+impl Hash for Excerpt {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.text.hash(state);
+        self.known.iter().for_each(|it| it.1.hash(state));
     }
-    out
 }
 
-fn nodes_in(text: &str) -> impl Iterator<Item = Node> {
-    let outside_strings = text.split('"').step_by(2);
-    let numbers = outside_strings.flat_map(|piece| piece.split('!').skip(1));
-    numbers.filter_map(|rest| {
-        let digits = rest.split(|letter: char| !letter.is_ascii_digit()).next();
-        digits?.parse().ok().map(Node)
-    })
+/// An intrinsic, or what may be a function of C's library or a personality.
+fn keeps_name(module: &Module, name: Text) -> bool {
+    let symbol = &name[1..];
+    let is_identifier = || {
+        (symbol.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !symbol.starts_with(|it: char| it.is_ascii_digit())
+    };
+    symbol.starts_with("llvm.")
+        || !is_mangled(symbol) && is_identifier() && !module.variables.contains_key(&name)
+}
+
+fn node_value(module: &Module, node: Node) -> String {
+    let value = module.node(node);
+    match without_scope_name(value) {
+        // A list of possible callees would need them declared, and shapes no code.
+        _ if value.contains("ptr @") => "!{}".to_owned(),
+        Some(front) => format!("{front}!\"\"}}"),
+        None => value.to_owned(),
+    }
+}
+
+impl Batch {
+    pub fn of<'e>(module: &Module, excerpts: impl IntoIterator<Item = &'e Excerpt>) -> Self {
+        let (mut text, mut starts) = (module.preamble.clone(), vec![0]);
+        let mut known = IndexMap::new();
+        for excerpt in excerpts {
+            let start = starts[starts.len() - 1];
+            starts.push(start + excerpt.items.len());
+            renumber(&excerpt.text, start, &mut text);
+            for (name, line) in &excerpt.known {
+                known.entry(name).or_insert((line, start));
+            }
+        }
+        (known.into_values()).for_each(|(line, start)| renumber(line, start, &mut text));
+        Self { text, starts }
+    }
+
+    /// The symbol of each excerpt's function.
+    pub fn symbols(&self) -> Vec<String> {
+        let starts = &self.starts[..self.starts.len() - 1];
+        starts.iter().map(|it| format!("{STEM}{it:08}")).collect()
+    }
+
+    /// A symbol that the excerpt at `place` names, as it is called in any batch.
+    pub fn portable(&self, place: usize, symbol: &str) -> String {
+        let number = symbol.strip_prefix(STEM).and_then(|it| it.parse().ok());
+        let own = number.and_then(|it: usize| it.checked_sub(self.starts[place]));
+        own.map_or_else(|| symbol.to_owned(), |it| it.to_string())
+    }
+}
+
+/// Symbols have one length, since LLVM orders some values by their names.
+fn renumber(source: &str, start: usize, out: &mut String) {
+    for piece in source.split_inclusive(NUMBERED) {
+        let Some(piece) = piece.strip_suffix(NUMBERED) else {
+            return out.push_str(piece);
+        };
+        let front = piece.trim_end_matches(|it: char| it.is_ascii_digit());
+        let number = start
+            + piece[front.len()..]
+                .parse::<usize>()
+                .expect("one was written");
+        _ = match front.ends_with('@') {
+            true => write!(out, "{front}{STEM}{number:08}"),
+            false => write!(out, "{front}{number}"),
+        };
+    }
 }

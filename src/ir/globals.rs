@@ -86,11 +86,6 @@ impl Module {
         Some(self.layout(&variable.ty).filter(|_| is_defined)?.bytes)
     }
 
-    /// The length of a global's text, which is a measure of the work of compiling it.
-    pub fn text_length(&self, global: usize) -> usize {
-        self.text_of(global).len()
-    }
-
     /// An aggregate whose layout is not known is one field.
     pub fn fields(&self, variable: &GlobalVariable) -> Vec<Field<'_>> {
         let mut fields = Vec::new();

@@ -11,8 +11,10 @@ mod debug;
 mod excerpt;
 mod function;
 mod globals;
+mod inlining;
 mod instruction;
 mod layout;
+mod names;
 mod parse;
 pub mod pieces;
 mod print;
@@ -32,12 +34,12 @@ pub use address_records::bound_address_records;
 pub use cfg::Cfg;
 pub use compile_units::merge_compile_units;
 pub use debug::{DebugInfo, Node};
-pub use excerpt::InliningTrial;
+pub use excerpt::{Batch, Excerpt};
 pub use function::{Block, BlockId, Function, Header, InstId, Param};
 pub use globals::GlobalVariable;
+pub use inlining::InliningTrial;
 pub use instruction::{Call, Flags, Inst, Kind, Operand, Record, Value};
 pub use parse::{globals_in, words};
-pub use print::trial_symbol;
 
 use crate::target::Target;
 pub use ssa::{Ssa, Variable};
@@ -48,8 +50,10 @@ pub struct Module {
     prologue: Range<usize>,
     /// Attribute groups and metadata.
     epilogue: Range<usize>,
-    /// The lines of the target, the named types and the attribute groups.
+    /// The lines of the target and the named types.
     preamble: String,
+    /// Each group of attributes, by its `#` and number.
+    groups: FxHashMap<Text, Text>,
     named_types: FxHashMap<Text, Text>,
     pub target: Target,
     /// Definitions and declarations. Use [`Module::add`] so that the name is indexed.
@@ -95,6 +99,11 @@ impl Module {
             (["source_filename", "target ", "!"].iter()).any(|start| line.starts_with(start))
         };
         self.source.split_inclusive('\n').filter(is_kept).collect()
+    }
+
+    /// The lines that state its triple and its data layout.
+    pub fn target_lines(&self) -> Vec<&str> {
+        (self.preamble.lines().filter(|it| it.starts_with("target "))).collect()
     }
 
     pub fn index_of(&self, name: Text) -> Option<usize> {

@@ -1,15 +1,16 @@
-//! Prints IR: the whole module, or a few functions alone for a trial compilation.
+//! Prints IR: the whole module, or one function alone for a trial compilation.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::excerpt::SUBJECT;
 use super::{
-    BlockId, Flags, Function, Inst, Kind, Module, Node, Operand, Param, Record, Text, Value,
-    globals_in, text, words,
+    BlockId, Excerpt, Flags, Function, Inst, Kind, Module, Node, Operand, Param, Record, Text,
+    Value, text, words,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,11 +19,6 @@ enum Style {
     /// Visible, and without debug info.
     Trial,
     Declaration,
-}
-
-/// The symbol of one of the functions that a module for trials defines.
-pub fn trial_symbol(number: usize) -> String {
-    format!("outline.trial{number}")
 }
 
 impl Module {
@@ -48,56 +44,27 @@ impl Module {
         Printer::run(self, function, function.name, Style::Whole)
     }
 
-    pub fn print_trial_function(&self, function: &Function, number: usize) -> String {
-        let name = text(&format!("@{}", trial_symbol(number)));
-        Printer::run(self, function, name, Style::Trial)
+    /// Without its name, or debug info.
+    pub fn print_trial_function(&self, function: &Function) -> String {
+        Printer::run(self, function, text(SUBJECT), Style::Trial)
     }
 
-    /// A module that defines only `functions`, each under its [`trial_symbol`]. It declares what
-    /// they use, looking first among `unlisted`: functions that are not in the module yet.
-    pub fn print_trial<'f>(
+    /// Of what [`Module::print_trial_function`] gave. It looks for callees first among `unlisted`:
+    /// functions that are not in the module yet.
+    pub fn excerpt<'f>(
         &'f self,
-        functions: &[&Function],
+        printed: &str,
         unlisted: impl Fn(Text) -> Option<&'f Function>,
-    ) -> String {
-        let mut bodies = String::new();
-        for (number, function) in functions.iter().enumerate() {
-            bodies += &self.print_trial_function(function, number);
-        }
-        let mut out = String::new();
-        let prologue = self.source[self.prologue.clone()].lines();
-        out.extend(
-            prologue
-                .filter(|line| line.starts_with("target ") || line.starts_with('%'))
-                .flat_map(|line| [line, "\n"]),
-        );
-        for name in globals_in(&bodies)
-            .collect::<IndexSet<_>>()
-            .into_iter()
-            .map(text)
-        {
-            if let Some(function) = unlisted(name).or_else(|| self.function(name)) {
-                out += &Printer::run(self, function, name, Style::Declaration);
-            } else if let Some(variable) = self.variables.get(&name) {
-                out += &format!("{name} = {}\n", variable.declaration());
+    ) -> Excerpt {
+        Excerpt::of(self, printed, |name| {
+            match unlisted(name).or_else(|| self.function(name)) {
+                Some(function) => Some(Printer::run(self, function, name, Style::Declaration)),
+                None => Some(format!(
+                    "{name} = {}\n",
+                    self.variables.get(&name)?.declaration()
+                )),
             }
-        }
-        let attached = |inst: &Inst| {
-            kept_in_trial(inst.metadata)
-                .map(|(_, node)| node)
-                .collect::<Vec<_>>()
-        };
-        let nodes: IndexSet<Node> = functions
-            .iter()
-            .flat_map(|f| f.live_insts())
-            .flat_map(attached)
-            .collect();
-        out.extend(
-            nodes
-                .into_iter()
-                .map(|node| format!("{node} = {}\n", self.node(node))),
-        );
-        out + &bodies
+        })
     }
 }
 

@@ -1,8 +1,11 @@
 //! A function's text in a form that is equal for equal functions.
 
+use std::fmt::Write;
+
 use indexmap::IndexSet;
 
-use super::{Module, Node, globals_in, text};
+use super::names::{Token, tokens, without_scope_name};
+use super::{Module, Node, text};
 
 /// Two functions are the same if their texts are equal, and their globals are the same.
 #[derive(Default)]
@@ -26,14 +29,8 @@ impl Module {
             let value = self.node(node);
             if value.contains('@') {
                 shape.text += value;
-            } else if value.starts_with("distinct") && value.ends_with("\"}") {
-                // The last operand of an alias scope is only a name, which has the function's in it.
-                shape.append(
-                    self,
-                    value.rsplit_once("!\"").map_or(value, |(front, _)| front),
-                );
             } else {
-                shape.append(self, value);
+                shape.append(self, without_scope_name(value).unwrap_or(value));
             }
         }
         shape
@@ -41,35 +38,19 @@ impl Module {
 }
 
 impl Shape {
-    fn append(&mut self, module: &Module, mut rest: &str) {
-        while let Some(at) = rest.find(['@', '!', '"', ';']) {
-            self.text += &rest[..=at];
-            let after = &rest[at + 1..];
-            let length = match rest.as_bytes()[at] {
-                b';' => after.find('\n').unwrap_or(after.len()),
-                b'"' => {
-                    let quoted = after.find('"').map_or(after.len(), |end| end + 1);
-                    self.text += &after[..quoted];
-                    quoted
-                }
-                b'!' => {
-                    let digits = after.bytes().take_while(u8::is_ascii_digit).count();
-                    if let Ok(number) = after[..digits].parse() {
-                        self.text += &self.nodes.insert_full(Node(number)).0.to_string();
+    fn append(&mut self, module: &Module, source: &str) {
+        for token in tokens(source) {
+            match token {
+                Token::Plain(plain) | Token::Group(plain) => self.text += plain,
+                Token::Node(node) => _ = write!(self.text, "!{}", self.nodes.insert_full(node).0),
+                Token::Global(name) => match module.global(text(name)) {
+                    Some(global) => {
+                        self.text.push('@');
+                        self.globals.push(global);
                     }
-                    digits
-                }
-                _ => {
-                    let name = globals_in(&rest[at..]).next().unwrap_or("@");
-                    match module.global(text(name)) {
-                        Some(global) => self.globals.push(global),
-                        None => self.text += name,
-                    }
-                    name.len() - 1
-                }
-            };
-            rest = &after[length..];
+                    None => self.text += name,
+                },
+            }
         }
-        self.text += rest;
     }
 }

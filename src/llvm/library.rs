@@ -1,6 +1,7 @@
 //! Loads an LLVM library that suits the user's toolchain.
 
 use std::ffi::{c_int, c_uint};
+use std::hash::Hash;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -37,6 +38,9 @@ const STANDARD_ARGUMENTS: &[&str] = &[
 
 /// The library that this process has bound. It is never unloaded.
 static LOADED: Mutex<Option<(Llvm, Version, Library)>> = Mutex::new(None);
+
+/// The user's `-C llvm-args`.
+static APPLIED: OnceLock<Vec<String>> = OnceLock::new();
 
 /// A shared LLVM library that can read a Rust toolchain's bitcode.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +125,16 @@ impl Llvm {
         parse_arguments(STANDARD_ARGUMENTS)
     }
 
+    /// Changes when the library does, once it is loaded. It is too large to read for that.
+    pub(crate) fn identity(&self) -> impl Hash {
+        let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let file = self.path.metadata().ok();
+        (
+            loaded.as_ref().map(|it| it.1),
+            file.map(|it| (it.len(), it.modified().ok())),
+        )
+    }
+
     /// What the user should know of the library, once it is loaded.
     pub fn caveat(&self) -> Option<String> {
         let loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -156,7 +170,6 @@ pub(crate) fn major_version() -> u32 {
 
 /// Applies the user's `-C llvm-args`. They hold for the whole process and cannot be taken back.
 pub(crate) fn set_arguments(arguments: &[String]) -> Result<()> {
-    static APPLIED: OnceLock<Vec<String>> = OnceLock::new();
     major_version();
     let mut parsed = Ok(());
     let applied = APPLIED.get_or_init(|| {
@@ -171,6 +184,10 @@ pub(crate) fn set_arguments(arguments: &[String]) -> Result<()> {
         ));
     }
     parsed
+}
+
+pub(super) fn given_arguments() -> &'static [String] {
+    APPLIED.get().map_or(&[], Vec::as_slice)
 }
 
 pub(super) fn parse_arguments(arguments: &[impl AsRef<str>]) -> Result<()> {

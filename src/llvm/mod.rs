@@ -62,9 +62,6 @@ use inkwell::llvm_sys::core::LLVMDisposeMessage;
 
 use crate::error::{Error, Result};
 
-/// For a thread that calls LLVM, which recurses deeply.
-pub(crate) const STACK_BYTES: usize = 64 << 20;
-
 /// Copies and frees a message that LLVM allocated.
 ///
 /// # Safety

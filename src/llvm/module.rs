@@ -47,14 +47,19 @@ impl<'a> Module<'a> {
 
     /// The module as IR text, as if it had been built without debug info.
     pub(crate) fn print_without_debug_info(&self) -> String {
+        self.without_debug_info(Self::print)
+    }
+
+    /// What `look` makes of the module, as if it had been built without debug info.
+    pub(crate) fn without_debug_info<T>(&self, look: impl FnOnce(&Self) -> T) -> T {
         const UNITS: &str = "llvm.dbg.cu";
         // SAFETY: the module is live, and LLVM only reads the name.
         if unsafe { LLVMGetNamedMetadata(self.raw, UNITS.as_ptr().cast(), UNITS.len()) }.is_null() {
-            return self.print();
+            return look(self);
         }
         let mut copy = self.copy();
         copy.strip_debug_info();
-        copy.print()
+        look(&copy)
     }
 
     pub(crate) fn bitcode(&self) -> Vec<u8> {
@@ -67,7 +72,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    pub(crate) fn copy(&self) -> Self {
+    fn copy(&self) -> Self {
         // SAFETY: the module is live, and its copy is ours alone.
         unsafe { Self::new(self.context, LLVMCloneModule(self.raw)) }
     }

@@ -7,7 +7,7 @@ use inkwell::targets::{Target as BackEnd, TargetData, TargetMachine, TargetTripl
 use libloading::Library;
 
 use super::target_options::{self, Switch};
-use super::{Context, c_string, crash, library};
+use super::{Context, c_string, crash, library, tuning};
 use crate::error::{Error, Result};
 use crate::target::Target;
 
@@ -139,6 +139,12 @@ impl TargetSettings {
             inner,
             settings: self.clone(),
         })
+    }
+
+    /// These settings and the options that LLVM now has: all that shapes code besides the library.
+    pub(crate) fn description(&self) -> String {
+        let (tuned, given) = (tuning::in_force(), library::given_arguments());
+        format!("{self:?} {tuned:?} {given:?}")
     }
 
     /// Whether the library was built with a code generator for the target.

@@ -25,6 +25,10 @@ fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub(super) fn in_force() -> Vec<Setting> {
+    state().settings.clone()
+}
+
 impl Tuning {
     pub(crate) fn hold() -> Self {
         state().holds += 1;

@@ -6,6 +6,7 @@ use object::{
     RelocationTarget, SectionIndex, SectionKind,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::size;
 use crate::error::{Error, Result};
@@ -17,7 +18,7 @@ const SEARCH_ENTRY: u64 = 8;
 /// A WebAssembly function's length and type.
 const WASM_ENTRY: u64 = 3;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
     /// Of code, jump tables and unwind info, where the function has a section of its own.
     pub bytes: u64,
@@ -76,8 +77,9 @@ fn read(
                 if let (Some(number), Some(length)) =
                     (owner(code).filter(|_| code.starts_with(".text")), length)
                 {
-                    costs[number].bytes +=
-                        u64::from(file.endianness().read_u32(length)) + 4 + SEARCH_ENTRY;
+                    let length = file.endianness().read_u32(length).into();
+                    let entry = section.data_range(offset - 4, length)?;
+                    costs[number].bytes += unpadded(entry.unwrap_or_default()) + 4 + SEARCH_ENTRY;
                 }
             }
         } else if name == ".stack_sizes" {
@@ -120,6 +122,17 @@ fn read(
     Ok(costs)
 }
 
+/// The bytes of a frame description, without the further padding that the last of an object has.
+fn unpadded(entry: &[u8]) -> u64 {
+    // The link, the start and the length, and how much more data follows.
+    const HEADER: usize = 13;
+    let end = entry
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(0, |it| it + 1);
+    end.max(HEADER).next_multiple_of(4) as u64
+}
+
 /// A function's sections are those of its group, which has its name.
 fn read_coff(
     file: &object::File<'_>,
@@ -150,38 +163,4 @@ fn read_coff(
             description.map_or(0, unwind::frame_bytes) + target.costs().return_address;
     }
     Ok(costs)
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::llvm::TargetSettings;
-    use crate::measure::trials;
-
-    #[test]
-    fn a_trial_tells_its_bytes_and_its_frame() {
-        let ir = "declare void @use(ptr)
-            define void @outline.trial0() nounwind { ret void }
-            define void @outline.trial1() nounwind uwtable { %a = alloca [1000 x i8]
-              call void @use(ptr %a) call void @use(ptr %a) ret void }";
-        for name in [
-            "thumbv6m-none-eabi",
-            "riscv32imac-unknown-none-elf",
-            "x86_64-unknown-linux-gnu",
-            "x86_64-pc-windows-msvc",
-        ] {
-            let settings = TargetSettings::for_tests(name);
-            let (costs, _) =
-                trials(&[&[(), ()]], &settings, |_| ir.into(), |_, _, _| Ok(())).unwrap();
-            assert!(
-                0 < costs[0].bytes && costs[0].bytes + 12 < costs[1].bytes,
-                "{name}: {costs:?}"
-            );
-            assert_eq!(
-                costs[0].frame,
-                settings.target.costs().return_address,
-                "{name}"
-            );
-            assert!((1000..1072).contains(&costs[1].frame), "{name}: {costs:?}");
-        }
-    }
 }

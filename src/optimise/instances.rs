@@ -52,14 +52,24 @@ const RUN: usize = 6;
 /// How many of the next shorter instances one is compared with.
 const NEIGHBOURS: usize = 8;
 
-/// Bitcode to take the place of `optimised`, which rustc made from `unoptimised`, if that pays.
-pub fn hold(unoptimised: &[u8], optimised: &[u8], link: &Link<'_>) -> Result<Option<Vec<u8>>> {
+/// What has become of one module.
+#[derive(Default)]
+pub struct Held {
+    /// To take the place of rustc's, if that pays.
+    pub bitcode: Option<Vec<u8>>,
+    /// The choice stands for any link in which none of these functions [keeps its callees](keeps_its_callees).
+    pub callers: Vec<String>,
+}
+
+/// `optimised` is what rustc made from `unoptimised`.
+pub fn hold(unoptimised: &[u8], optimised: &[u8], link: &Link<'_>) -> Result<Held> {
     let context = Context::new();
     let by_rustc = context.read("the last crate", optimised)?;
     let not_inlined: FxHashSet<_> = by_rustc.globals().map(Global::name).collect();
     let mut module = context.read_whole(unoptimised)?;
-    if !choose(&module, |name| !not_inlined.contains(name), link) {
-        return Ok(None);
+    let callers = choose(&module, |name| !not_inlined.contains(name), link);
+    if callers.is_empty() {
+        return Ok(Held::default());
     }
     let level = link.opt_level().pipeline_name();
     let merging = if link.profile.merge_functions {
@@ -73,22 +83,25 @@ pub fn hold(unoptimised: &[u8], optimised: &[u8], link: &Link<'_>) -> Result<Opt
     let families = grouped(held(&module), |it| it.string_attribute(HELD));
     let (alike, apart): (Vec<_>, Vec<_>) = families.partition(|it| repeated(it) >= LEAST_REPEATED);
     apart.into_iter().flatten().for_each(release);
-    Ok((!alike.is_empty()).then(|| module.bitcode()))
+    let bitcode = (!alike.is_empty()).then(|| module.bitcode());
+    Ok(Held { bitcode, callers })
 }
 
-/// Holds the families that repeat most, and tells whether there are any. Of two that call each
-/// other, it holds one, since the other is inlined into it or has little left of its own.
-fn choose(module: &Module<'_>, is_inlined: impl Fn(&str) -> bool, link: &Link<'_>) -> bool {
+/// Such a function takes in what it does in the stock build. It may run while flash is off.
+pub fn keeps_its_callees(symbol: &str, link: &Link<'_>) -> bool {
+    link.reference.places.apart(symbol).is_some()
+        || link.reference.recurs(symbol)
+        || link.restraints.difference(symbol).is_some()
+}
+
+/// Holds the families that repeat most, and returns them with all their callers. Of two that call
+/// each other, it holds one, since the other is inlined into it or has little left of its own.
+fn choose(module: &Module<'_>, is_inlined: impl Fn(&str) -> bool, link: &Link<'_>) -> Vec<String> {
     let (functions, graph) = module.call_graph();
     let nodes: FxHashMap<_, usize> = functions.iter().copied().zip(0..).collect();
     let is_call = |_, edge: &Edge| edge.is_call();
-    // Such a function takes in what it does in the stock build. It may run while flash is off.
     let is_protected = |&node: &usize| {
-        let name = functions[node].name();
-        functions[node].has_section()
-            || link.reference.places.apart(&name).is_some()
-            || link.reference.recurs(&name)
-            || link.restraints.difference(&name).is_some()
+        functions[node].has_section() || keeps_its_callees(&functions[node].name(), link)
     };
     let mut is_taken = graph.reached_from(graph.nodes().filter(is_protected), is_call);
     let is_open = |it: &Global<'_>| {
@@ -101,7 +114,7 @@ fn choose(module: &Module<'_>, is_inlined: impl Fn(&str) -> bool, link: &Link<'_
     let families = grouped(open, |it| plain_path(&it.name())).map(|it| (repeated(&it), it));
     let mut families = Vec::from_iter(families.filter(|it| it.0 >= LEAST_REPEATED));
     families.sort_by_key(|it| std::cmp::Reverse(it.0));
-    let mut count = 0;
+    let (mut count, mut leading) = (0, Vec::new());
     for (_, family) in families {
         let members = || family.iter().map(|it| nodes[it]);
         if members().any(|it| is_taken[it]) {
@@ -110,13 +123,14 @@ fn choose(module: &Module<'_>, is_inlined: impl Fn(&str) -> bool, link: &Link<'_
         let callees = graph.reached_from(members(), is_call);
         let callers = graph.leading_to(members(), is_call);
         (graph.nodes()).for_each(|it| is_taken[it] |= callees[it] || callers[it]);
+        leading.extend(graph.nodes().filter(|&it| callers[it]));
         for member in family {
             member.add_attribute("noinline");
             member.set_string_attribute(HELD, &count.to_string());
         }
         count += 1;
     }
-    count > 0
+    Vec::from_iter(leading.into_iter().map(|it| functions[it].name().into()))
 }
 
 fn grouped<'m, Key: std::hash::Hash + Eq>(

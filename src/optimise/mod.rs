@@ -39,8 +39,10 @@ mod variants;
 mod wasm_features;
 
 use editable::{is_ordinary, may_reshape, ordinary_functions, real_calls};
-pub use instances::hold as hold_instances;
-pub use pass::{Optimised, before_generating, before_sharing, holds_instances};
+pub use held::Names;
+pub use instances::{hold as hold_instances, keeps_its_callees};
+pub use link_time::holds_large as needs_rehearsal;
+pub use pass::{Optimised, before_generating, before_sharing, holds_instances, rehearse};
 use pass::{Pass, Program, Switch};
 
 /// What rustc's fat LTO does at the profile's level, and more where size matters.

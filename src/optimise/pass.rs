@@ -2,8 +2,9 @@
 
 use indexmap::IndexSet;
 
+use super::held::Names;
 use super::llvm_pipelines::MERGE_FUNCTIONS;
-use super::{BEFORE_GENERATING, BEFORE_SHARING, instances, order_statics};
+use super::{BEFORE_GENERATING, BEFORE_SHARING, instances, link_time, order_statics};
 use crate::error::{Error, Result};
 use crate::llvm::{Global, Machine, Module, Tuning};
 use crate::records::PassCredit;
@@ -45,6 +46,25 @@ pub struct Program<'a, 'c> {
     pub lists_files: bool,
     /// No hook can be set, so only `std` sees a panic's location.
     pub only_std_handles_panics: bool,
+    /// What [`rehearse`] gave.
+    pub rehearsed: Option<&'a Names>,
+}
+
+impl<'a, 'c> Program<'a, 'c> {
+    fn new(module: &'a mut Module<'c>, machine: &'a Machine, link: &'a Link<'a>) -> Self {
+        Self {
+            module,
+            machine,
+            link,
+            tuning: Tuning::hold(),
+            native: Vec::new(),
+            is_whole: false,
+            fixed_symbols: Vec::new(),
+            lists_files: false,
+            only_std_handles_panics: false,
+            rehearsed: None,
+        }
+    }
 }
 
 /// The program as it stands before any sharing.
@@ -63,21 +83,16 @@ pub struct Optimised {
 pub fn before_sharing(
     mut module: Module<'_>,
     has_native_rust: bool,
+    rehearsed: Option<&Names>,
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Optimised> {
     check_names(&link.options().skip_passes)?;
     let (machine, mut budget) = (link.settings().machine()?, Budget::of(link.options()));
     let mut program = Program {
-        module: &mut module,
-        machine: &machine,
-        link,
-        tuning: Tuning::hold(),
-        native: Vec::new(),
-        is_whole: link.target().is_firmware() && !link.request.static_library && !has_native_rust,
-        fixed_symbols: Vec::new(),
-        lists_files: false,
-        only_std_handles_panics: false,
+        is_whole: is_whole(link, has_native_rust),
+        rehearsed,
+        ..Program::new(&mut module, &machine, link)
     };
     let credits = run(BEFORE_SHARING, &mut program, &mut budget, reporter)?;
     let (native, fixed_symbols, tuning) = (program.native, program.fixed_symbols, program.tuning);
@@ -99,6 +114,30 @@ pub fn before_sharing(
     })
 }
 
+/// Takes a copy of the program up to LLVM's link-time passes, and runs those both ways. Returns the
+/// functions that are worth holding back from them. That is only advice, so the copy needs neither
+/// debug info nor the stock build's facts.
+pub fn rehearse(mut module: Module<'_>, has_native_rust: bool, link: &Link<'_>) -> Result<Names> {
+    let reporter = &Reporter::new(&|_| {});
+    let (machine, mut budget) = (link.settings().machine()?, Budget::of(link.options()));
+    let mut program = Program {
+        is_whole: is_whole(link, has_native_rust),
+        ..Program::new(&mut module, &machine, link)
+    };
+    let earlier = BEFORE_SHARING.split(|it| it.name == link_time::PASS.name);
+    run(
+        { earlier }.next().unwrap_or_default(),
+        &mut program,
+        &mut budget,
+        reporter,
+    )?;
+    link_time::large_worth_holding(program.module, link)
+}
+
+fn is_whole(link: &Link<'_>, has_native_rust: bool) -> bool {
+    link.target().is_firmware() && !link.request.static_library && !has_native_rust
+}
+
 pub fn before_generating(
     module: &mut Module<'_>,
     machine: &Machine,
@@ -106,17 +145,7 @@ pub fn before_generating(
     budget: &mut Budget,
     reporter: &Reporter<'_>,
 ) -> Result<Vec<PassCredit>> {
-    let mut program = Program {
-        module,
-        machine,
-        link,
-        tuning: Tuning::hold(),
-        native: Vec::new(),
-        is_whole: false,
-        fixed_symbols: Vec::new(),
-        lists_files: false,
-        only_std_handles_panics: false,
-    };
+    let mut program = Program::new(module, machine, link);
     let credits = run(BEFORE_GENERATING, &mut program, budget, reporter)?;
     assert!(
         program.native.is_empty(),

@@ -3,11 +3,14 @@
 //! Spills, copies and long branches depend on where values are made and in which order, in ways that
 //! no rule foresees.
 
+use rayon::prelude::*;
+
 use super::{Pass, Switch, may_reshape};
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::ir::{self, Function};
 use crate::llvm::{Global, Machine, Module};
-use crate::measure::{self, Cost};
+use crate::measure::{Cost, Method, Trial};
 
 pub const PASS: Pass = Pass {
     name: "variants",
@@ -16,11 +19,13 @@ pub const PASS: Pass = Pass {
     switch: Switch::Key(|options| options.variants),
     run: |program| {
         let link = program.link;
-        choose(program.module, program.machine, |it| may_reshape(it, link))
+        choose(program.module, program.machine, &link.cache, |it| {
+            may_reshape(it, link)
+        })
     },
 };
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 enum Step {
     WithoutJumpTables,
     /// They only move instructions: shared code may have flags that hold for its sites' uses alone.
@@ -36,12 +41,10 @@ const STEPS: [Step; 5] = [
     Step::Passes("sink"),
 ];
 
-/// Instructions for each LLVM context.
-const BATCH: usize = 4000;
-
 pub(super) fn choose(
     module: &mut Module<'_>,
     machine: &Machine,
+    cache: &Cache,
     may_change: impl Fn(Global<'_>) -> bool,
 ) -> Result<()> {
     // Trials empty assembly, and so cannot tell what is in range of it.
@@ -53,13 +56,14 @@ pub(super) fn choose(
     }));
     // Both modules list their functions in the same order.
     let parsed = ir::Module::parse(module.print_without_debug_info())?;
-    let mut best = costs(&parsed, &Vec::from_iter(&candidates), None, machine)?;
+    let mut best = costs(&parsed, &Vec::from_iter(&candidates), None, machine, cache)?;
     for step in STEPS {
         let may_gain = |&index: &usize| step.may_change(&parsed.functions[candidates[index].place]);
         let tried = Vec::from_iter((0..candidates.len()).filter(may_gain));
         let chosen = Vec::from_iter(tried.iter().map(|&index| &candidates[index]));
         let mut places = Vec::new();
-        for (cost, index) in (costs(&parsed, &chosen, Some(step), machine)?.into_iter()).zip(tried)
+        for (cost, index) in
+            (costs(&parsed, &chosen, Some(step), machine, cache)?.into_iter()).zip(tried)
         {
             if cost.bytes < best[index].bytes && cost.frame <= best[index].frame {
                 best[index] = cost;
@@ -84,27 +88,29 @@ fn costs(
     candidates: &[&Candidate],
     next: Option<Step>,
     machine: &Machine,
+    cache: &Cache,
 ) -> Result<Vec<Cost>> {
-    let length = |it: &&Candidate| parsed.functions[it.place].inst_ids().count();
-    let print = |batch: &[&Candidate]| {
-        let trials = batch.iter().map(|it| ir::InliningTrial {
-            function: it.place,
+    let trials = candidates.par_iter().map(|candidate| Trial {
+        excerpt: parsed.inlining_excerpt(&ir::InliningTrial {
+            function: candidate.place,
             inlined: Vec::new(),
-        });
-        parsed.print_inlining_trials(&Vec::from_iter(trials))
-    };
-    let prepare = |batch: &[&Candidate], trial: &mut Module<'_>, machine: &Machine| {
-        for (number, candidate) in batch.iter().enumerate() {
-            let symbol = ir::trial_symbol(number);
-            let place = trial.places(|it| it.name() == symbol);
-            for step in candidate.steps.iter().chain(&next) {
-                step.apply(trial, &place, machine)?;
+        }),
+        recipe: Vec::from_iter(candidate.steps.iter().copied().chain(next)),
+    });
+    let method = Method::<Vec<Step>> {
+        name: "variant",
+        lists_mentions: false,
+        prepare: &|batch, trial, machine| {
+            for &(steps, symbol) in batch {
+                for step in steps {
+                    step.apply(trial, &trial.places(|it| it.name() == symbol), machine)?;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        },
     };
-    let batches = measure::batches(candidates, BATCH, length);
-    Ok(measure::trials(&batches, machine.settings(), print, prepare)?.0)
+    let measured = method.run(parsed, trials, machine.settings(), cache)?;
+    Ok(measured.iter().map(|it| it.cost).collect())
 }
 
 impl Step {

@@ -1,9 +1,10 @@
 //! Runs the stages once, from the bitcode to native objects.
 
+use super::front::Front;
 use crate::codegen::{self, Build};
 use crate::error::{Error, Result};
+use crate::gather::Inputs;
 use crate::gather::natives::{self, Known};
-use crate::gather::{self, Inputs};
 use crate::llvm::Context;
 use crate::records::Summary;
 use crate::request::{Link, LinkerCommand, Reporter};
@@ -21,10 +22,12 @@ pub(super) struct Built {
     pub(super) summary: Summary,
 }
 
+/// `front` is what an earlier attempt or process has left, and what this one leaves.
 pub(super) fn build(
     link: &Link<'_>,
     stock: &LinkerCommand,
     known: Known<'_>,
+    front: &mut Option<Front>,
     reporter: &Reporter<'_>,
 ) -> Result<Built> {
     let (mut inputs, mut protections) = reporter.phase("read", || {
@@ -32,31 +35,30 @@ pub(super) fn build(
         let protections = natives::keep(&mut inputs, known, stock, link)?;
         Ok::<_, Error>((inputs, protections))
     })?;
+    let made = Front::of(front.take(), &mut inputs, link, reporter)?;
+    let made = front.insert(made);
+    inputs.forget_bitcode();
 
-    if optimise::holds_instances(link) {
-        let hold = |before: &[u8], after: &[u8]| optimise::hold_instances(before, after, link);
-        reporter.phase("instances", || inputs.optimise_again(hold))?;
-    }
-
-    let context = Context::new();
-    let (module, native) = reporter.phase("gather", || {
-        let program = gather::gather(&context, &inputs, link, reporter)?;
+    let (context, may_serve_again) = (Context::new(), made.may_serve_again());
+    let (module, native) = reporter.phase("protect", || {
+        let module = context.read_whole(&made.bitcode)?;
+        if !may_serve_again {
+            made.bitcode = Vec::new();
+        }
+        let program = made.notes.complete(module, &inputs, link, reporter)?;
         protections.extend(protect::protect(&program, link, reporter)?);
         Ok::<_, Error>((program.module, program.native))
     })?;
     let reading_files = &natives::reading_files(&module, link);
     if known.reading_files.is_empty() && !reading_files.is_empty() {
-        return build(
-            link,
-            stock,
-            Known {
-                reading_files,
-                ..known
-            },
-            reporter,
-        );
+        let known = Known {
+            reading_files,
+            ..known
+        };
+        return build(link, stock, known, &mut None, reporter);
     }
-    let optimised = &optimise::before_sharing(module, inputs.has_native_rust(), link, reporter)?;
+    let (has_native_rust, rehearsed) = (inputs.has_native_rust(), made.rehearsed.as_ref());
+    let optimised = &optimise::before_sharing(module, has_native_rust, rehearsed, link, reporter)?;
     drop(context);
 
     let shares = link.options().sharing && !link.restraints.shares_nothing;

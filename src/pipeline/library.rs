@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Job, attempt};
+use super::{Job, attempt, memory};
 use crate::error::{Error, Result};
 use crate::measure::size;
 use crate::records::{StockShipped, Summary};
@@ -10,8 +10,10 @@ use crate::request::{Link, LinkerCommand};
 use crate::{emit, verify};
 
 impl Job<'_> {
-    pub(super) fn library(self, link: &Link<'_>, stock: &LinkerCommand) -> Result<Summary> {
-        let built = match attempt::build(link, stock, Default::default(), self.reporter) {
+    pub(super) fn library(self, link: &mut Link<'_>, stock: &LinkerCommand) -> Result<Summary> {
+        link.cache = memory::open(link);
+        let built = match attempt::build(link, stock, Default::default(), &mut None, self.reporter)
+        {
             Ok(built) => built,
             Err(Error::NeedsStock(why)) => {
                 return self.ship_stock(stock, StockShipped::Unsupported(why));

@@ -1,7 +1,10 @@
 //! One link, from the linker's command line to the artifact.
 
 mod attempt;
+mod early;
+mod front;
 mod library;
+mod memory;
 mod mend;
 mod program;
 mod ship;
@@ -12,6 +15,8 @@ mod tests;
 use std::cell::RefCell;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+pub use early::start_early;
 
 use crate::error::{Error, Result};
 use crate::linker::Linker;
@@ -78,12 +83,20 @@ impl Job<'_> {
         let command = LinkerCommand::keeping_plugin_options(arguments, &stock.words())?
             .writing(&stock.output()?)?;
         let prepare = || Link::prepare(request, &command, scratch);
-        match self.reporter.phase("prepare", prepare) {
-            Ok(link) if request.static_library => self.library(&link, &stock),
-            Ok(link) => self.program(link, stock),
-            Err(Error::NeedsStock(why)) => self.ship_stock(&stock, StockShipped::Unsupported(why)),
-            Err(error) => Err(error),
-        }
+        let mut link = match self.reporter.phase("prepare", prepare) {
+            Err(Error::NeedsStock(why)) => {
+                return self.ship_stock(&stock, StockShipped::Unsupported(why));
+            }
+            prepared => prepared?,
+        };
+        let result = match request.static_library {
+            true => self.library(&mut link, &stock),
+            false => self.program(&mut link, stock),
+        };
+        // Also after a failure: a program that overflows is built again soonest.
+        memory::save(&link, self.reporter);
+        let cache = link.cache.usage();
+        result.map(|summary| Summary { cache, ..summary })
     }
 
     /// Drops what has been said of an image that will not ship.

@@ -1,7 +1,8 @@
 //! Builds a program, and builds it again until it is no worse than the stock build.
 
+use super::front::{Front, Handover};
 use super::mend::{self, Setback};
-use super::{Job, attempt, stock_calls};
+use super::{Job, attempt, memory, stock_calls};
 use crate::error::{Error, Result};
 use crate::gather::natives::Known;
 use crate::image::wasm;
@@ -12,12 +13,12 @@ use crate::verify::{self, Allowance, Difference, Kind, Move};
 use crate::{emit, gather};
 
 impl Job<'_> {
-    pub(super) fn program(self, mut link: Link<'_>, command: LinkerCommand) -> Result<Summary> {
-        let learn = || stock::link(command.clone(), self.linker, &link);
+    pub(super) fn program(self, link: &mut Link<'_>, command: LinkerCommand) -> Result<Summary> {
+        let learn = || stock::link(command.clone(), self.linker, link);
         let stock = match self.reporter.phase("stock", learn) {
             Ok((stock, reference)) => {
                 link.reference = reference;
-                stock_calls::read(&mut link);
+                stock_calls::read(link);
                 stock
             }
             Err(Error::NeedsStock(why)) => {
@@ -28,10 +29,11 @@ impl Job<'_> {
             }
             Err(error) => return Err(error),
         };
+        let mut front = self.take_over(link);
         let mut retries = Vec::new();
         let why = loop {
             let setback =
-                match self.attempt(&link, &stock) {
+                match self.attempt(link, &stock, &mut front) {
                     Ok(Ok(summary)) => {
                         retries.into_iter().for_each(|it| self.reporter.skip(it));
                         return Ok(summary);
@@ -43,7 +45,7 @@ impl Job<'_> {
                     ) if !link.options().share_everything => Setback::Broken(error.to_string()),
                     Err(error) => return Err(error),
                 };
-            match mend::restraints(&setback, &link, retries.len()) {
+            match mend::restraints(&setback, link, retries.len()) {
                 Some(restraints) => link.restraints = restraints,
                 None => break setback.last_resort(),
             }
@@ -55,12 +57,28 @@ impl Job<'_> {
         summary
     }
 
-    fn attempt(self, link: &Link<'_>, stock: &StockLink) -> Result<Result<Summary, Setback>> {
+    /// Waits for the process that has started early, and then opens the cache, which that adds to.
+    fn take_over(self, link: &mut Link<'_>) -> Option<Front> {
+        let path = link.request.head_start.as_ref();
+        let handover = path.and_then(|it| self.reporter.phase("wait", || Handover::read(it)));
+        link.cache = memory::open(link);
+        let handover = handover?;
+        self.reporter.add_early(handover.phases);
+        link.cache.count(handover.cache_use);
+        Some(handover.front)
+    }
+
+    fn attempt(
+        self,
+        link: &Link<'_>,
+        stock: &StockLink,
+        front: &mut Option<Front>,
+    ) -> Result<Result<Summary, Setback>> {
         let known = Known {
             picked_crates: &stock.picked_crates,
             ..Known::default()
         };
-        let built = attempt::build(link, &stock.command, known, self.reporter)?;
+        let built = attempt::build(link, &stock.command, known, front, self.reporter)?;
         let command = emit::command(
             link,
             &stock.command,

@@ -21,7 +21,7 @@ pub(crate) fn protect(
     reporter: &Reporter<'_>,
 ) -> Result<Protections> {
     let module = &program.module;
-    let excluded = exclusion::picked(module, &program.crates, &link.options().exclude, reporter);
+    let excluded = exclusion::picked(module, program.crates, &link.options().exclude, reporter);
     let mut protections = Protections::new();
     for global in module.globals().filter(|global| global.is_definition()) {
         let is_excluded = excluded.contains(&global);

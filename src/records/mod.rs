@@ -10,4 +10,6 @@ pub use decisions::{Decisions, GroupKind, PassCredit};
 pub use protection::{Cause, Limit, Protection};
 pub use reason::Reason;
 pub(crate) use source_map::SourceMap;
-pub use summary::{Event, Growth, PhaseTime, Shared, StackReport, Stock, StockShipped, Summary};
+pub use summary::{
+    CacheUse, Event, Growth, PhaseTime, Shared, StackReport, Stock, StockShipped, Summary,
+};

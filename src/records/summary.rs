@@ -29,6 +29,9 @@ pub struct Summary {
     pub shared: Shared,
     /// The phases, in order.
     pub phases: Vec<PhaseTime>,
+    /// What the cache spared.
+    #[serde(default)]
+    pub cache: CacheUse,
     /// Work that was not tried because the program is past a limit, in words for the user.
     #[serde(default)]
     pub skipped: Vec<String>,
@@ -117,6 +120,19 @@ pub struct PhaseTime {
     /// The most memory that the link has held by the end of this phase, if the system tells.
     #[serde(default, rename = "peak-bytes")]
     pub peak_bytes: Option<u64>,
+    /// It was [started early](crate::start_early), beside the stock build's compiler.
+    #[serde(default)]
+    pub early: bool,
+}
+
+/// How much of what a link measures was in its cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CacheUse {
+    /// Functions whose code it knew.
+    pub found: u64,
+    /// Functions that had to be compiled.
+    pub compiled: u64,
 }
 
 /// News from a running link.

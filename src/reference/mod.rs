@@ -131,6 +131,10 @@ impl Reference {
         self.exported.contains(name)
     }
 
+    pub(crate) fn exports_mangled(&self) -> bool {
+        self.exported.iter().any(|name| is_mangled(name))
+    }
+
     /// The names to which the linker may have given another value than their definitions, as `a = b;` does.
     pub(crate) fn redirected(&self, has_lto: bool) -> impl Iterator<Item = &str> {
         let is_moved = move |symbol: &&Symbol| {

@@ -46,6 +46,14 @@ pub struct LinkRequest {
     /// What the program is for.
     #[serde(default)]
     pub purpose: Purpose,
+    /// A folder in which links remember what they have compiled. It makes them quicker, and changes
+    /// none of their bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<PathBuf>,
+    /// A file with what [`start_early`](crate::start_early) gave. The link waits while another process
+    /// holds a lock on it. If it is empty or of other inputs, the link does that work itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head_start: Option<PathBuf>,
     /// Present in a saved link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) surroundings: Option<Surroundings>,
@@ -107,6 +115,8 @@ impl LinkRequest {
             options: Options::default(),
             static_library: false,
             purpose: Purpose::Use,
+            cache: None,
+            head_start: None,
             surroundings: None,
         }
     }

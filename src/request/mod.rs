@@ -29,6 +29,8 @@ use rustc_arguments::RustcFlags;
 pub(crate) use scratch::Scratch;
 pub use specification::Specification;
 
+use crate::cache::Cache;
+use crate::cores;
 use crate::error::{Error, Result};
 use crate::llvm::{self, OptLevel, TargetSettings};
 use crate::reference::Reference;
@@ -43,6 +45,7 @@ pub(crate) struct Link<'a> {
     pub(crate) scratch: &'a Scratch,
     pub(crate) reference: Reference,
     pub(crate) restraints: Restraints,
+    pub(crate) cache: Cache,
 }
 
 impl<'a> Link<'a> {
@@ -70,7 +73,7 @@ impl<'a> Link<'a> {
         llvm::set_arguments(&arguments)?;
         // A program that has set up its own threads keeps them.
         let _ = rayon::ThreadPoolBuilder::new()
-            .stack_size(llvm::STACK_BYTES)
+            .stack_size(cores::STACK_BYTES)
             .build_global();
         let probe = request.probe(&RustcFlags::parse(&request.rustc_args)?)?;
         let mut profile = Profile::new(&probe, &flags)?;
@@ -98,7 +101,22 @@ impl<'a> Link<'a> {
             scratch,
             reference: Reference::default(),
             restraints: Restraints::default(),
+            cache: Cache::default(),
         })
+    }
+
+    /// This link, as it was before the stock image was known.
+    pub(crate) fn without_reference(&self) -> Self {
+        Self {
+            profile: self.profile.clone(),
+            reference: Reference::default(),
+            restraints: Restraints {
+                optimises_as_stock: self.restraints.optimises_as_stock,
+                ..Restraints::default()
+            },
+            cache: self.cache.clone(),
+            ..*self
+        }
     }
 
     pub(crate) fn options(&self) -> &Options {

@@ -13,7 +13,7 @@ use crate::ir;
 use crate::llvm::{CodeModel, OptLevel, RelocMode, TargetSettings};
 
 /// What the build asks of the link.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub(crate) settings: TargetSettings,
     /// A module with the program's target and module flags, and nothing in it.

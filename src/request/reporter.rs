@@ -49,8 +49,15 @@ impl<'a> Reporter<'a> {
             name: name.to_owned(),
             seconds,
             peak_bytes: peak_bytes(),
+            early: false,
         });
         result
+    }
+
+    /// Lists phases that another process ran before the link.
+    pub(crate) fn add_early(&self, phases: Vec<PhaseTime>) {
+        let early = phases.into_iter().map(|it| PhaseTime { early: true, ..it });
+        self.phases.borrow_mut().splice(..0, early);
     }
 
     pub(crate) fn progress(&self, done: usize, total: usize) {

@@ -49,6 +49,8 @@ impl LinkRequest {
             linker_args: arguments,
             bitcode,
             rustc_args: rustc_arguments::expand(&self.rustc_args)?,
+            cache: None,
+            head_start: None,
             surroundings: Some(Surroundings {
                 probe: self.probe(&RustcFlags::parse(&self.rustc_args)?)?,
                 specification: Some(self.specification()?),

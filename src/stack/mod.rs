@@ -21,7 +21,7 @@ use crate::error::Result;
 use crate::ir::{Function, Module, Text};
 use crate::llvm::{self, Machine, TargetSettings};
 use crate::measure::{self, Drafts, Measured};
-use crate::request::{Link, Options};
+use crate::request::Link;
 use crate::verify::stack::Stacks;
 use baseline::Baseline;
 use model::{Member, Setting};
@@ -51,15 +51,16 @@ pub(crate) struct Planner<'p> {
 impl Plan {
     /// `ir` is the program before sharing. Without a stock image, that program stands in for it.
     pub(crate) fn new(ir: &str, link: &Link<'_>) -> Result<Self> {
-        let stock = Stacks::of(&link.reference.image, link.target());
-        let mut plan = Self::within(ir, stock, link.options(), link.settings())?;
+        let mut plan = Self::within(ir, link)?;
         plan.limit = (plan.limit).map(|it| it.saturating_sub(link.restraints.stack_reserve));
         Ok(plan)
     }
 
-    fn within(ir: &str, stock: Stacks, options: &Options, target: &TargetSettings) -> Result<Self> {
+    fn within(ir: &str, link: &Link<'_>) -> Result<Self> {
+        let (options, target) = (link.options(), link.settings());
         let mut plan = Self {
-            baseline: Baseline::new(stock),
+            baseline: Baseline::new(Stacks::of(&link.reference.image, link.target())),
+            drafts: Drafts::new(link.cache.clone()),
             ..Self::default()
         };
         let machine = target.target;
@@ -75,7 +76,7 @@ impl Plan {
         }
         let module = Module::parse(ir.to_owned())?;
         if respells {
-            plan.respelled = respell::needed(&module, &plan.baseline.stock, target)?;
+            plan.respelled = respell::needed(&module, &plan.baseline.stock, target, &link.cache)?;
         }
         let instructions: usize = module
             .functions

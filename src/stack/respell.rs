@@ -3,10 +3,13 @@
 //! How many slots the register allocator spills to depends on the order of phis and blocks. So equal
 //! code may take a few bytes more, which a recursion multiplies.
 
+use rayon::prelude::*;
+
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::ir::{Function, Module};
 use crate::llvm::TargetSettings;
-use crate::measure::{self, FUNCTION_CLEAN_UP};
+use crate::measure::{FUNCTION_CLEAN_UP, Method, Trial};
 use crate::verify::stack::Stacks;
 
 /// Passes that only reorder. The first leaves the function as it is.
@@ -28,6 +31,7 @@ pub(super) fn needed(
     module: &Module,
     stock: &Stacks,
     target: &TargetSettings,
+    cache: &Cache,
 ) -> Result<Vec<(String, &'static str)>> {
     let recurring = module.functions.iter().filter_map(|function| {
         let old = stock
@@ -41,17 +45,18 @@ pub(super) fn needed(
     let mut left: Vec<(&Function, u64)> = recurring.collect();
     let mut needed = Vec::new();
     for passes in SPELLINGS {
-        let print = |batch: &[(&Function, u64)]| {
-            module.print_trial(&Vec::from_iter(batch.iter().map(|it| it.0)), |_| None)
-        };
+        let trials = left.par_iter().map(|it| Trial {
+            excerpt: module.excerpt(&module.print_trial_function(it.0), |_| None),
+            recipe: passes,
+        });
         let pipeline = format!("{FUNCTION_CLEAN_UP},function({passes})");
-        let (costs, _) = measure::trials(
-            &Vec::from_iter(left.chunks(1)),
-            target,
-            print,
-            |_, trial, machine| trial.run_passes(&pipeline, machine),
-        )?;
-        let mut frames = costs.iter().map(|it| it.frame);
+        let method = Method {
+            name: "spelling",
+            lists_mentions: false,
+            prepare: &|_, trial, machine| trial.run_passes(&pipeline, machine),
+        };
+        let measured = method.run(module, trials, target, cache)?;
+        let mut frames = measured.iter().map(|it| it.cost.frame);
         left.retain(|&(function, most)| {
             let frame = frames.next().expect("each has a cost");
             if frame <= most && passes != SPELLINGS[0] {
@@ -66,6 +71,7 @@ pub(super) fn needed(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::measure;
     use crate::verify::stack::{Call, Function as Compiled};
 
     /// A loop that permutes more values than there are registers.
@@ -113,7 +119,8 @@ mod tests {
                 }],
                 ..Compiled::default()
             }]);
-            let found = needed(&Module::parse(ir.clone()).unwrap(), &stock, &target).unwrap();
+            let module = Module::parse(ir.clone()).unwrap();
+            let found = needed(&module, &stock, &target, &Cache::default()).unwrap();
             assert_eq!(found.is_empty(), frames[0] == least, "{frames:?}");
             for (_, passes) in found {
                 assert_eq!(frame(&ir, passes, &target), least);

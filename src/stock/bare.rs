@@ -8,16 +8,16 @@ use crate::request::{Link, LinkerCommand};
 
 /// The link with an object for each module of bare bitcode, if it has any.
 pub(super) fn compiled(inputs: &Inputs, link: &Link<'_>) -> Result<Option<LinkerCommand>> {
-    let is_bare = |file: &InputFile, part: &Part| part.is_bitcode() && file.object(part).is_none();
-    if !inputs.bitcode().any(|(file, part)| is_bare(file, part)) {
+    let is_bare = |part: &Part| part.is_bitcode() && part.object().is_none();
+    if !inputs.bitcode().any(|(_, part)| is_bare(part)) {
         return Ok(None);
     }
     let machine = link.settings().machine()?;
-    let object = |file: &InputFile, part: &Part| match file.object(part) {
+    let object = |file: &InputFile, part: &Part| match part.object() {
         Some(object) => Ok(object.to_vec()),
         None => {
             let (context, name) = (Context::new(), file.describe(&part.name));
-            let read = context.read(&name, file.bytes(part));
+            let read = context.read(&name, part.bytes());
             let mut module = context.parse(&link.profile.empty_module)?;
             (read.and_then(|read| module.link(read)))
                 .map_err(|error| Error::input(&name, error))?;
@@ -26,7 +26,7 @@ pub(super) fn compiled(inputs: &Inputs, link: &Link<'_>) -> Result<Option<Linker
         }
     };
     let mut arguments = LinkerCommand::whole(&link.request.linker_args)?.arguments;
-    for file in (inputs.files.iter()).filter(|file| file.parts.iter().any(|it| is_bare(file, it))) {
+    for file in (inputs.files.iter()).filter(|file| file.parts.iter().any(|it| is_bare(it))) {
         let parts = (file.parts.iter()).filter(|part| !matches!(part.content, Content::Metadata));
         let objects = parts.map(|part| Ok((part.name.clone(), object(file, part)?)));
         let mut objects = objects.collect::<Result<Vec<_>>>()?;

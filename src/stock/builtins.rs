@@ -13,7 +13,7 @@ pub(super) fn taken(inputs: &Inputs, stock: &Reference) -> FxHashSet<String> {
     let mut names = FxHashSet::default();
     for file in &inputs.files {
         let parts = file.parts.iter().filter(|it| it.is_builtins());
-        for object in parts.filter_map(|part| object::File::parse(file.bytes(part)).ok()) {
+        for object in parts.filter_map(|part| object::File::parse(part.bytes()).ok()) {
             for symbol in object.symbols().filter(|it| it.is_definition()) {
                 let name = symbol.name().unwrap_or_default();
                 let mut linked = stock.symbols(name);

@@ -167,7 +167,7 @@ fn look_alike(path: &Path) -> String {
 
 fn defined_symbols(inputs: &Inputs) -> FxHashSet<&str> {
     let objects =
-        (inputs.files.iter()).flat_map(|file| file.parts.iter().filter_map(|it| file.object(it)));
+        (inputs.files.iter()).flat_map(|file| file.parts.iter().filter_map(|it| it.object()));
     let mut defined = FxHashSet::default();
     for object in objects.filter_map(|bytes| object::File::parse(bytes).ok()) {
         let symbols = object

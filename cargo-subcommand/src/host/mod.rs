@@ -6,10 +6,11 @@ mod system;
 
 use std::ffi::OsString;
 use std::process::{Child, Command};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::{env, io};
 
+use jobserver::Client;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub use self::system::{
@@ -29,6 +30,22 @@ pub fn tune_allocator(command: &mut Command) {
         tunables.extend([":".into(), own]);
     }
     command.env(VARIABLE, tunables);
+}
+
+static JOBSERVER: OnceLock<Client> = OnceLock::new();
+
+/// Connects to the jobserver of the cargo or make above this process. It must come before any file
+/// is opened.
+pub fn find_jobserver() {
+    // SAFETY: the process has opened nothing yet, so a descriptor that the variable names is inherited
+    // and has no other owner.
+    if let Ok(client) = unsafe { Client::from_env_ext(true) }.client {
+        _ = JOBSERVER.set(client);
+    }
+}
+
+pub fn jobserver() -> Option<&'static Client> {
+    JOBSERVER.get()
 }
 
 /// Outlives Ctrl-C, to wait for cargo and clean up after it.

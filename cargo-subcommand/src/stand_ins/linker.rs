@@ -17,12 +17,14 @@ use outline::{Bitcode, Error, Event, LinkRequest, Summary};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use super::head_start::{self, Handover};
 use super::notice::Notice;
 use crate::ui::progress::Progress;
 use crate::{host, subprocess};
 
 const JOB_FILE: &str = "outline-job.json";
 const BITCODE_FILE: &str = "outline-bitcode.json";
+const HEAD_START_FILE: &str = "outline-head-start";
 const JOURNAL_FILE: &str = "outline-journal.json";
 
 /// A link, lacking only the linker's arguments.
@@ -74,6 +76,13 @@ enum JournalEntry {
 pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
     let (mut job, path) = (started.job, started.program.with_file_name(JOURNAL_FILE));
     let promised = path.with_file_name(BITCODE_FILE);
+    if args == [head_start::ARGUMENT] {
+        job.request.bitcode = serde_json::from_slice(&fs::read(promised)?)?;
+        // From then on, the link only waits for this process.
+        use_jobserver(move || has_started(&path))?;
+        return head_start::run(&job.request);
+    }
+    job.request.head_start = Some(path.with_file_name(HEAD_START_FILE)).filter(|it| it.exists());
     let journal = File::options().append(true).create(true).open(&path)?;
     let is_first = journal.metadata()?.len() == 0;
     let record = |entry: JournalEntry| (&journal).write_all(&serde_json::to_vec(&entry)?);
@@ -111,6 +120,7 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
             Err(cause) => (job.request.bitcode, job.save_to) = (Bitcode::Unavailable(cause), None),
         }
     }
+    use_jobserver(|| false)?;
     // Saved first, because a link that crashes is the one most worth having.
     let saved = job
         .save_to
@@ -133,6 +143,20 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
             Err(anyhow!("{error}"))
         }
     }
+}
+
+/// See [`outline::use_jobserver`].
+pub(super) fn use_jobserver(
+    has_idle_core: impl Fn() -> bool + Send + Sync + 'static,
+) -> Result<()> {
+    let Some(client) = host::jobserver() else {
+        return Ok(());
+    };
+    outline::use_jobserver(client.clone(), has_idle_core).context("cannot use cargo's jobserver")
+}
+
+fn has_started(journal: &Path) -> bool {
+    fs::metadata(journal).is_ok_and(|file| file.len() > 0)
 }
 
 /// Runs the link as `child`. Gives the cause if that ends before its `journal` has a result.
@@ -201,8 +225,12 @@ impl LinkerStandIn {
         Ok(BitcodePromise(file))
     }
 
+    pub(super) fn promise_head_start(&self) -> Result<Handover> {
+        Ok(Handover::create(&self.folder.path().join(HEAD_START_FILE))?)
+    }
+
     pub fn has_started(&self) -> bool {
-        fs::metadata(self.folder.path().join(JOURNAL_FILE)).is_ok_and(|file| file.len() > 0)
+        has_started(&self.folder.path().join(JOURNAL_FILE))
     }
 
     /// Reads the journal, once the compiler has ended with `status`.

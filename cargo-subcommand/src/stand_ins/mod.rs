@@ -3,6 +3,7 @@
 
 pub mod budget;
 pub mod dep_info;
+mod head_start;
 pub mod images;
 pub mod linker;
 pub mod notice;

@@ -18,11 +18,15 @@ pub fn show(name: impl Display, triple: &str, summary: &Summary, verbosity: Verb
                 let memory = (phase.peak_bytes)
                     .map(|bytes| format!(", peak memory {} MiB", bytes >> 20))
                     .unwrap_or_default();
+                let beside = if phase.early { " beside rustc" } else { "" };
+                let (name, seconds) = (&phase.name, phase.seconds);
                 status(
                     "Phase",
-                    format_args!("{} took {:.2}s{memory}", phase.name, phase.seconds),
+                    format_args!("{name} took {seconds:.2}s{beside}{memory}"),
                 );
             }
+            let (found, compiled) = (summary.cache.found, summary.cache.compiled);
+            status("Cache", format_args!("{found} found, {compiled} compiled"));
             for work in &summary.skipped {
                 status("Skipped", work);
             }

@@ -17,6 +17,7 @@ mod tests;
 use std::path::{MAIN_SEPARATOR, Path};
 
 use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
 use super::merge::Unit;
 use crate::error::{Error, Result};
@@ -27,6 +28,7 @@ use crate::statements::statements;
 use piece::{Assembler, Piece};
 
 /// All module-level assembly of the program.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Assemblies {
     pieces: Vec<Piece>,
     /// The objects of the units that are compiled by themselves.
@@ -35,8 +37,9 @@ pub(super) struct Assemblies {
 }
 
 /// What the stock build has.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 enum Lto {
+    #[default]
     None,
     Thin,
     Fat,

@@ -9,6 +9,7 @@ use object::{
     RelocationTarget, SymbolKind, SymbolScope, elf,
 };
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use crate::llvm::{LazyModule, Machine, Module};
 use crate::statements::{labels, macros, statements, words};
@@ -22,7 +23,7 @@ pub(super) struct Assembler<'a> {
     pub(super) is_library: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Piece {
     text: String,
     /// Absent if it must be assembled with the compiled code.

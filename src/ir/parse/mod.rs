@@ -104,6 +104,7 @@ impl Module {
             prologue,
             epilogue,
             preamble: outline.preamble,
+            groups: outline.groups,
             named_types: (outline.tables.named_types.iter())
                 .map(|(name, body)| (text(name), text(body)))
                 .collect(),
@@ -157,6 +158,7 @@ struct Outline<'t> {
     triple: &'t str,
     layout: Option<&'t str>,
     preamble: String,
+    groups: FxHashMap<Text, Text>,
     tables: Tables<'t>,
     functions: Vec<Range<usize>>,
     nodes: Vec<Range<usize>>,
@@ -191,10 +193,7 @@ impl<'t> Outline<'t> {
     }
 
     fn read(&mut self, item: &'t str, range: Range<usize>) {
-        if ["target ", "%", "attributes "]
-            .iter()
-            .any(|start| item.starts_with(start))
-        {
+        if item.starts_with("target ") || item.starts_with('%') {
             self.preamble.extend([item, "\n"]);
         }
         if item.starts_with("define ") || item.starts_with("declare ") {
@@ -214,6 +213,7 @@ impl<'t> Outline<'t> {
             .strip_prefix("attributes ")
             .and_then(|g| g.split_once(" = {"))
         {
+            (self.groups).insert(text(number), text(&format!("{{{group}")));
             // A group spells this one attribute differently from a header.
             let inline = |word: &str| match word.strip_prefix("alignstack=") {
                 Some(bytes) => format!("alignstack({bytes})"),

@@ -7,6 +7,7 @@ use super::depth::Chains;
 use super::estimate::Estimate;
 use super::program::Program;
 use super::trial::{self, Measurement};
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::ir::{InliningTrial, Text};
 use crate::llvm::TargetSettings;
@@ -16,6 +17,7 @@ pub const INTERPLAY: f32 = 0.4;
 
 #[derive(Default)]
 pub struct Memory {
+    pub cache: Cache,
     /// Functions as they now are.
     pub functions: FxHashMap<Text, Measurement>,
     /// By caller and callee.
@@ -35,6 +37,13 @@ pub struct Effect {
 }
 
 impl Memory {
+    pub fn new(cache: &Cache) -> Self {
+        Self {
+            cache: cache.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Compiles each function that is not known yet, since every frame bears on the stack.
     pub fn measure_all(&mut self, program: &Program, target: &TargetSettings) -> Result<Chains> {
         let functions = &program.module.functions;
@@ -54,7 +63,7 @@ impl Memory {
             inlined: Vec::new(),
         };
         let trials: Vec<_> = unknown.map(as_it_is).collect();
-        let results = trial::measure(&program.module, target, &trials)?;
+        let results = trial::measure(&program.module, target, &self.cache, &trials)?;
         let names = trials.iter().map(|it| program.name(it.function));
         self.functions.extend(names.zip(results));
         let frames =

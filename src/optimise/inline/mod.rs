@@ -29,6 +29,7 @@ use room::Limits;
 use round::Round;
 
 use super::{Pass, Switch};
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::llvm::{Machine, Module};
 use crate::target::Target;
@@ -41,6 +42,7 @@ pub const PASS: Pass = Pass {
         run(
             program.module,
             program.machine,
+            &program.link.cache,
             program.link.options().inlining_effort,
         )
     },
@@ -69,11 +71,11 @@ fn stack_slack(target: Target) -> i64 {
 }
 
 /// `effort` is how many times the program's instructions may be compiled in trials.
-fn run(module: &mut Module<'_>, machine: &Machine, effort: usize) -> Result<()> {
+fn run(module: &mut Module<'_>, machine: &Machine, cache: &Cache, effort: usize) -> Result<()> {
     let target = machine.settings();
-    let (mut memory, mut budget, mut limits) = (Memory::default(), None, None);
+    let (mut memory, mut budget, mut limits) = (Memory::new(cache), None, None);
     for rounds_left in (1..=ROUNDS + effort.min(32) / 8).rev() {
-        let program = Program::read(module, target)?;
+        let program = Program::read(module.print_without_debug_info(), target)?;
         let budget = budget.get_or_insert_with(|| {
             let functions = 0..program.module.functions.len();
             let whole: usize = functions.map(|id| spend::work(&program, id)).sum();

@@ -11,8 +11,9 @@ use super::memory::Memory;
 use super::program::{Id, Program};
 use super::room::Limits;
 use super::stack_slack;
+use crate::cache::Cache;
 use crate::error::Result;
-use crate::llvm::{Module, TargetSettings};
+use crate::llvm::TargetSettings;
 use crate::optimise::held::Names;
 
 /// The share of its bytes that code which is held back may be larger by: trials may yet inline it.
@@ -79,8 +80,9 @@ impl Outcome {
         is_deeper
     }
 
-    pub fn of(module: &Module<'_>, target: &TargetSettings) -> Result<Self> {
-        let (program, mut memory) = (Program::read(module, target)?, Memory::default());
+    /// `ir` has no debug info.
+    pub fn of(ir: String, target: &TargetSettings, cache: &Cache) -> Result<Self> {
+        let (program, mut memory) = (Program::read(ir, target)?, Memory::new(cache));
         let chains = memory.measure_all(&program, target)?;
         let bytes = program.symbols.iter().map(|symbol| {
             let measured = memory.functions.get(&symbol.name);

@@ -7,7 +7,7 @@ use super::legal;
 use crate::error::Result;
 use crate::graph::{CallGraph, Place};
 use crate::ir::{Function, InstId, Module, Text};
-use crate::llvm::{self, RelocMode, TargetSettings};
+use crate::llvm::{RelocMode, TargetSettings};
 
 /// What the loader's tables spend on each pointer in data.
 const RELOCATION_BYTES: f32 = 24.0;
@@ -38,8 +38,8 @@ pub struct Edge {
 }
 
 impl Program {
-    pub fn read(source: &llvm::Module<'_>, target: &TargetSettings) -> Result<Self> {
-        let module = Module::parse(source.print_without_debug_info())?;
+    pub fn read(ir: String, target: &TargetSettings) -> Result<Self> {
+        let module = Module::parse(ir)?;
         let graph = CallGraph::of(&module);
         let is_relocated = target.relocation == RelocMode::PIC;
         let relocation_bytes = if is_relocated { RELOCATION_BYTES } else { 0.0 };

@@ -1,6 +1,7 @@
 //! Spends a round's trials where they are most likely to change a decision.
 //!
-//! Work is counted in IR instructions compiled, never by the clock.
+//! Work is counted in IR instructions compiled, never by the clock. A trial that the cache knows
+//! counts in full.
 
 use rustc_hash::FxHashMap;
 
@@ -136,7 +137,8 @@ fn run(
         function: round.caller(set),
         inlined: set.iter().map(|&index| round.edges[index].callee).collect(),
     });
-    let results = trial::measure(&program.module, target, &Vec::from_iter(trials))?;
+    let trials = Vec::from_iter(trials);
+    let results = trial::measure(&program.module, target, &round.memory.cache, &trials)?;
     for (set, result) in sets.into_iter().zip(results) {
         round.record(set, result);
     }

@@ -2,16 +2,23 @@
 
 use super::Stock;
 use super::tests::{TARGETS, after, inlined};
+use crate::llvm::{Machine, Module};
 use crate::optimise::{held, link_time, llvm_pipelines};
 use crate::reference::{StockCalls, StockFunction};
 
 const THUMB: &str = TARGETS[0];
 
+fn run_both_ways(module: &mut Module<'_>, machine: &Machine, names: held::Names, stock: Stock) {
+    let (settings, cache) = (machine.settings(), Default::default());
+    let names = link_time::worth_holding(module, names, stock, settings, &cache).unwrap();
+    link_time::run_holding(module, machine, &names).unwrap();
+}
+
 fn linked(ir: &str) -> String {
     after(THUMB, ir, |module, machine| {
         let large = held::large(module);
         assert!(!large.is_empty());
-        link_time::run_both_ways(module, machine, &large, Stock::Inlines).unwrap();
+        run_both_ways(module, machine, large, Stock::Inlines);
     })
 }
 
@@ -157,7 +164,7 @@ fn without_lto_a_call_of_the_stock_build_goes_only_if_the_stack_has_room() {
         let text = after(THUMB, &buffered(next, ""), |module, machine| {
             let names = held::called_in_stock(module, &stock, false);
             assert_eq!(Vec::from_iter(&names), ["buffered"]);
-            link_time::run_both_ways(module, machine, &names, Stock::Holds).unwrap();
+            run_both_ways(module, machine, names, Stock::Holds);
         });
         assert_eq!(!text.contains("@buffered"), has_room, "{text}");
     }

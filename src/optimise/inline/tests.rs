@@ -22,7 +22,7 @@ pub(super) fn after(target: &str, ir: &str, step: impl Fn(&mut Module<'_>, &Mach
 
 pub(super) fn inlined(target: &str, ir: &str) -> String {
     after(target, ir, |module, machine| {
-        super::run(module, machine, 20).unwrap()
+        super::run(module, machine, &Default::default(), 20).unwrap()
     })
 }
 

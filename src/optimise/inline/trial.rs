@@ -1,14 +1,14 @@
 //! Compiles functions with some of their calls inlined, to learn what that does to their size.
 
+use rayon::prelude::*;
+
 use super::SIMPLIFY;
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::ir::{self, InliningTrial, Text};
 use crate::llvm::TargetSettings;
-use crate::measure;
+use crate::measure::{Measured, Method, Trial};
 use crate::optimise::field_addresses;
-
-/// Bytes of IR text for each LLVM context: enough to make light of setting it up.
-const BATCH: usize = 250_000;
 
 pub struct Measurement {
     /// Of code, jump tables and unwind info.
@@ -22,39 +22,27 @@ pub struct Measurement {
 pub fn measure(
     module: &ir::Module,
     target: &TargetSettings,
+    cache: &Cache,
     trials: &[InliningTrial],
 ) -> Result<Vec<Measurement>> {
-    let batches = measure::batches(trials, BATCH, |trial| {
-        let functions = trial.inlined.iter().chain([&trial.function]);
-        functions.map(|&id| module.text_length(id)).sum()
+    let trials = trials.par_iter().map(|trial| Trial {
+        excerpt: module.inlining_excerpt(trial),
+        recipe: (),
     });
-    let pipeline = format!("always-inline,function({SIMPLIFY})");
-    let (costs, mentions) = measure::trials(
-        &batches,
-        target,
-        |batch| module.print_inlining_trials(batch),
-        |_, trial, machine| {
-            trial.run_passes(&pipeline, machine)?;
+    let method = Method {
+        name: "inlining",
+        lists_mentions: true,
+        prepare: &|_, trial, machine| {
+            trial.run_passes(&format!("always-inline,function({SIMPLIFY})"), machine)?;
             field_addresses::compute_at_uses(trial);
-            Ok(mentions(&ir::Module::parse(trial.print())?))
+            Ok(())
         },
-    )?;
-    let each = costs.iter().zip(mentions.into_iter().flatten());
-    Ok(each
-        .map(|(cost, mentions)| Measurement {
-            bytes: cost.bytes as f32,
-            frame: cost.frame as i64,
-            mentions,
-        })
-        .collect())
-}
-
-/// Those of each trial in a batch.
-fn mentions(batch: &ir::Module) -> Vec<Vec<Text>> {
-    let named = |number| batch.index_of(ir::text(&format!("@{}", ir::trial_symbol(number))));
-    let of_function = |function| {
-        let uses = batch.uses_of(function).into_iter();
-        uses.map(|edge| batch.name_of(edge.to)).collect()
     };
-    (0..).map_while(named).map(of_function).collect()
+    let measurement = |it: Measured| Measurement {
+        bytes: it.cost.bytes as f32,
+        frame: it.cost.frame as i64,
+        mentions: it.mentions,
+    };
+    let measured = method.run(module, trials, target, cache)?;
+    Ok(measured.into_iter().map(measurement).collect())
 }

@@ -14,7 +14,8 @@ use super::rewrite::{self, Compiler};
 use super::second_run::SecondRun;
 use super::{diagnostics, libraries, outcome};
 use crate::stand_ins::dep_info::{DepInfo, Depends, Mark};
-use crate::stand_ins::linker::{LinkJob, LinkOutcome, LinkerStandIn};
+use crate::stand_ins::head_start::HeadStart;
+use crate::stand_ins::linker::{self, LinkJob, LinkOutcome, LinkerStandIn};
 use crate::stand_ins::session::{Mode, Session};
 use crate::{host, subprocess};
 
@@ -95,6 +96,13 @@ fn compile_final(
     job.save_to = save_to("");
     let stand_in = job.install(&session.scratch_dir)?;
     let promise = stand_in.promise_bitcode()?;
+    let may_start_early = products.is_linked && rewrite::has_fat_lto(arguments);
+    let handover = may_start_early.then(|| stand_in.promise_head_start());
+    let (handover, head_start) = (handover.transpose()?, HeadStart::default());
+    let has_ended = AtomicBool::new(false);
+    // Once the link has started, the compiler only waits for it, and leaves its core idle.
+    let is_idle = || has_ended.load(Ordering::Relaxed) || stand_in.has_started();
+    linker::use_jobserver(|| false)?;
     let second_run = SecondRun {
         compiler,
         products,
@@ -104,8 +112,15 @@ fn compile_final(
     };
     let (status, found) = thread::scope(|scope| {
         let second = scope.spawn(|| {
+            let _core = outline::wait_for_core(is_idle);
             let found = second_run.find_bitcode();
-            promise.keep(&found.linked).map(|()| found)
+            promise.keep(&found.linked)?;
+            if let Some(handover) = handover {
+                let mut command = Command::new(&stand_in.program);
+                prepare_for_link(session, &mut command);
+                head_start.fill(handover, command, is_idle);
+            }
+            anyhow::Ok(found)
         });
         let status = run_compiler(
             compiler,
@@ -115,6 +130,8 @@ fn compile_final(
         );
         let has_failed = !status.as_ref().is_ok_and(ExitStatus::success);
         second_run.is_abandoned.store(has_failed, Ordering::Relaxed);
+        has_ended.store(true, Ordering::Relaxed);
+        head_start.end();
         (status, second.join())
     });
     let found = found.map_err(|_| anyhow!("the crate's second compilation panicked"))??;
@@ -211,6 +228,7 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJ
     request.rustc_args = arguments.words().to_vec();
     request.other_opt_levels = libraries::other_opt_levels(arguments);
     request.options = session.options(arguments).clone();
+    request.cache = Some(session.build_dir.join("cache"));
     if session.mode == Mode::Measure {
         request.purpose = Purpose::Measure;
     }

@@ -1,0 +1,62 @@
+//! Runs the first stages of a link while rustc still compiles the stock build.
+//!
+//! They run in a copy of the linker's stand-in. The wrapper puts its output into a file that it keeps
+//! locked until then, so the link waits for just as long as that is worth it.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::Mutex;
+
+use anyhow::Result;
+use outline::LinkRequest;
+
+/// The stand-in's only argument, when it is to start early.
+pub const ARGUMENT: &str = "--outline-head-start";
+
+pub fn run(request: &LinkRequest) -> Result<ExitCode> {
+    io::stdout().write_all(&outline::start_early(request)?)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The file that the link waits for. It stays empty unless it is [filled](HeadStart::fill).
+pub struct Handover(File);
+
+impl Handover {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = File::create(path)?;
+        file.lock()?;
+        Ok(Self(file))
+    }
+}
+
+/// The process that has started early, if there is one.
+#[derive(Default)]
+pub struct HeadStart(Mutex<Option<Child>>);
+
+impl HeadStart {
+    /// Whatever fails here fails again in the link, which tells of it.
+    pub fn fill(&self, mut handover: Handover, mut stand_in: Command, is_moot: impl Fn() -> bool) {
+        let mut running = self.0.lock().expect("no holder panics");
+        if is_moot() {
+            return;
+        }
+        stand_in.arg(ARGUMENT).stdin(Stdio::null());
+        *running = (stand_in
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn())
+        .ok();
+        let output = running.as_mut().and_then(|child| child.stdout.take());
+        drop(running);
+        _ = output.map(|mut output| io::copy(&mut output, &mut handover.0));
+    }
+
+    /// Once the compiler has ended, nothing needs it.
+    pub fn end(&self) {
+        if let Some(mut child) = self.0.lock().expect("no holder panics").take() {
+            _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}
