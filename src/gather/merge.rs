@@ -1,6 +1,8 @@
 //! Links many modules into one, reading as few function bodies as it can.
 
-use rustc_hash::FxHashSet;
+use std::mem;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::roots::Roots;
 use crate::error::{Error, Result};
@@ -23,6 +25,7 @@ pub(super) fn merge<'a>(
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Module<'a>> {
+    let units = live(units, roots);
     let total = units.len();
     let (standard, own): (Vec<_>, Vec<_>) = units.into_iter().partition(|unit| unit.is_standard);
     defer_definitions(&standard, roots);
@@ -58,6 +61,48 @@ pub(super) fn merge<'a>(
 pub(super) fn internalise(program: &Module<'_>, roots: &Roots<'_>) {
     let hidden = program.globals().filter(|&it| can_be_internal(it, roots));
     hidden.for_each(|it| it.set_linkage(Linkage::Internal));
+}
+
+/// The units that may hold something live. The linker is to skip each of their functions that no
+/// other of them names, unless its own unit needs it.
+fn live<'a>(units: Vec<Unit<'a>>, roots: &Roots<'_>) -> Vec<Unit<'a>> {
+    let visible = |index: usize| units[index].module.globals().filter(|it| !it.is_local());
+    let mut definers = FxHashMap::<_, Vec<usize>>::default();
+    for index in 0..units.len() {
+        let defined = visible(index).filter(|it| it.is_definition());
+        defined.for_each(|it| definers.entry(it.name()).or_default().push(index));
+    }
+    // A linker script may keep a static. Two definitions of one name are for the linker to refuse.
+    let is_optional = |it: Global<'_>| {
+        it.is_function() && can_be_internal(it, roots) && definers[&it.name()].len() == 1
+    };
+    let is_wanted = |index: usize| {
+        units[index].module.has_notes_for_linker()
+            || visible(index).any(|it| it.is_definition() && !is_optional(it))
+    };
+    let mut is_live = Vec::from_iter((0..units.len()).map(is_wanted));
+    let mut pending = Vec::from_iter((0..units.len()).filter(|&it| is_live[it]));
+    let mut named = FxHashSet::default();
+    while let Some(index) = pending.pop() {
+        for name in visible(index)
+            .filter(|it| !it.is_definition())
+            .map(Global::name)
+        {
+            for &definer in definers.get(&name).into_iter().flatten() {
+                pending.extend((!mem::replace(&mut is_live[definer], true)).then_some(definer));
+            }
+            named.insert(name);
+        }
+    }
+    let defined = (0..units.len())
+        .flat_map(visible)
+        .filter(|it| it.is_definition());
+    let unnamed = defined.filter(|&it| is_optional(it) && !named.contains(&it.name()));
+    unnamed.for_each(|it| it.set_linkage(Linkage::LinkOnceODR));
+    let units = units.into_iter().zip(is_live);
+    units
+        .filter_map(|(unit, is_live)| is_live.then_some(unit))
+        .collect()
 }
 
 /// Lets the linker skip each definition that is not yet needed when its module's turn comes.

@@ -9,9 +9,10 @@ use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::{
     LLVMCloneModule, LLVMDisposeMemoryBuffer, LLVMDisposeModule, LLVMGetBufferSize,
-    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetModuleInlineAsm,
-    LLVMGetNamedFunctionWithLength, LLVMGetNamedMetadata, LLVMGetTarget, LLVMPrintModuleToString,
-    LLVMSetModuleInlineAsm2, LLVMSetTarget,
+    LLVMGetBufferStart, LLVMGetDataLayoutStr, LLVMGetFirstNamedMetadata, LLVMGetModuleInlineAsm,
+    LLVMGetNamedFunctionWithLength, LLVMGetNamedMetadata, LLVMGetNamedMetadataName,
+    LLVMGetNextNamedMetadata, LLVMGetTarget, LLVMPrintModuleToString, LLVMSetModuleInlineAsm2,
+    LLVMSetTarget,
 };
 use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::error::{LLVMDisposeErrorMessage, LLVMErrorRef, LLVMGetErrorMessage};
@@ -321,6 +322,25 @@ impl<'a> LazyModule<'a> {
 
     pub(crate) fn assembly(&self) -> String {
         self.0.assembly()
+    }
+
+    /// Whether it has metadata that reaches the object though none of its code does, such as a
+    /// WebAssembly custom section.
+    pub(crate) fn has_notes_for_linker(&self) -> bool {
+        const HARMLESS: [&[u8]; 3] = [b"llvm.module.flags", b"llvm.ident", b"llvm.dbg.cu"];
+        // SAFETY: the module is live, and owns each node and its name.
+        unsafe {
+            let mut node = LLVMGetFirstNamedMetadata(self.0.raw);
+            while !node.is_null() {
+                let mut length = 0;
+                let name = LLVMGetNamedMetadataName(node, &mut length);
+                if !HARMLESS.contains(&bytes(name, length)) {
+                    return true;
+                }
+                node = LLVMGetNextNamedMetadata(node);
+            }
+        }
+        false
     }
 
     pub(crate) fn take_assembly(&mut self) -> String {

@@ -124,6 +124,7 @@ stubs! { REQUIRED:
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMBuildCall2 LLVMGetCalledFunctionType
     LLVMRemoveCallSiteEnumAttribute LLVMRemoveStringAttributeAtIndex
 
+    LLVMGetFirstNamedMetadata LLVMGetNextNamedMetadata LLVMGetNamedMetadataName
     LLVMGetNamedMetadata LLVMGetFunctionCallConv LLVMGetInstructionCallConv LLVMGetAlignment
     LLVMHasPrefixData LLVMHasPrologueData
 

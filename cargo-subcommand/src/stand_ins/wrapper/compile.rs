@@ -17,7 +17,7 @@ use crate::stand_ins::dep_info::{DepInfo, Depends, Mark};
 use crate::stand_ins::head_start::HeadStart;
 use crate::stand_ins::linker::{self, LinkJob, LinkOutcome, LinkerStandIn};
 use crate::stand_ins::session::{Mode, Session};
-use crate::{host, subprocess};
+use crate::subprocess;
 
 /// What is to become of a crate.
 #[derive(Clone, Copy)]
@@ -204,7 +204,6 @@ fn rebuild_archive(session: &Session, archive: &Path, job: &LinkJob) -> Result<L
 
 /// Sets up a `command` that is, or starts, the linker's stand-in.
 pub(super) fn prepare_for_link(session: &Session, command: &mut Command) {
-    host::tune_allocator(command);
     if let Some(jobs) = session.jobs
         && env::var_os("RAYON_NUM_THREADS").is_none()
     {
