@@ -4,12 +4,14 @@ import json
 import os
 import re
 import shlex
+import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +48,16 @@ class Program:
 @dataclass
 class Build:
     executable: Path
-    size: int
+    source: Path
+    image: bytes
     seconds: float
+    peak_memory: int
+    """Of the largest process."""
+    log: str
+
+    @property
+    def size(self) -> int:
+        return len(self.image)
 
 
 @dataclass
@@ -61,7 +71,7 @@ def profile_variables(profile: str) -> dict[str, str]:
     return {f"CARGO_PROFILE_RELEASE_{key}": value for key, value in PROFILES[profile].items()}
 
 
-def loaded_bytes(path: Path) -> int:
+def loaded_image(path: Path) -> bytes:
     elf = path.read_bytes()
     if elf[4] == 2:
         (table,), (stride, count), header = struct.unpack_from("<Q", elf, 0x28), struct.unpack_from("<HH", elf, 0x3A), "<IIQQQQ"
@@ -69,7 +79,7 @@ def loaded_bytes(path: Path) -> int:
         (table,), (stride, count), header = struct.unpack_from("<I", elf, 0x20), struct.unpack_from("<HH", elf, 0x2E), "<IIIIII"
     sections = (struct.unpack_from(header, elf, table + index * stride) for index in range(count))
     allocated, no_bits = 2, 8
-    return sum(size for _, kind, flags, _, _, size in sections if flags & allocated and kind != no_bits)
+    return b"".join(elf[start:start + size] for _, kind, flags, _, start, size in sections if flags & allocated and kind != no_bits)
 
 
 def cargo_config(folder: Path) -> dict[str, Any]:
@@ -87,21 +97,31 @@ def programs(corpus: Path, suite: str) -> list[Program]:
     return [Program(name, HOST, unpack_crate(entry["crate"], CACHE / "sources"), entry["arguments"]) for name, entry in entries.items()]
 
 
+def target_folder(program: Program, profile: str, label: str) -> Path:
+    return CACHE / "target" / f"{program.folder.parent.name}-{program.folder.name}-{profile}-{label}"
+
+
 def build(program: Program, profile: str, label: str, command: list[str], fresh: bool = False) -> Build:
-    """Times the final crate and its link alone when `fresh`; the dependencies are built beforehand."""
-    output = CACHE / "target" / f"{program.folder.parent.name}-{program.folder.name}-{profile}-{label}"
+    """When `fresh`, times the final crate and its link alone, with the dependencies built and the tool's cache empty."""
+    output = target_folder(program, profile, label)
     line = ["cargo", *command, "--release", "--locked", "--target", program.target, "--bin", program.name, "--message-format=json"]
     settings = profile_variables(profile) | ({"RUSTC_BOOTSTRAP": "1"} if label in RIVALS else {})
 
     def once() -> Build:
-        start = time.monotonic()
-        done = subprocess.run(line, cwd=program.folder, capture_output=True, text=True,
-                              env={**os.environ, **settings, "CARGO_TARGET_DIR": str(output)})
-        if done.returncode:
-            sys.exit(f"{done.stderr[-3000:]}\n{shlex.join(line)} failed")
-        messages = (json.loads(text) for text in done.stdout.splitlines() if text.startswith("{"))
-        executable = Path([message["executable"] for message in messages if message.get("executable")][-1])
-        return Build(executable, loaded_bytes(executable), time.monotonic() - start)
+        with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as said:
+            start = time.monotonic()
+            cargo = subprocess.Popen(line, cwd=program.folder, stdout=printed, stderr=said,
+                                     env={**os.environ, **settings, "CARGO_TARGET_DIR": str(output)})
+            _, cargo.returncode, usage = os.wait4(cargo.pid, 0)
+            seconds = time.monotonic() - start
+            printed.seek(0)
+            said.seek(0)
+            messages, log = [json.loads(text) for text in printed if text.startswith("{")], said.read()
+        if cargo.returncode:
+            sys.exit(f"{log[-3000:]}\n{shlex.join(line)} failed")
+        artifact = [message for message in messages if message.get("executable")][-1]
+        executable = Path(artifact["executable"])
+        return Build(executable, Path(artifact["target"]["src_path"]), loaded_image(executable), seconds, usage.ru_maxrss, log)
 
     first = once()
     if not fresh:
@@ -109,7 +129,33 @@ def build(program: Program, profile: str, label: str, command: list[str], fresh:
     for product in (first.executable.parent / "deps").glob(f"{program.name.replace('-', '_')}-*"):
         if not product.suffix:
             product.unlink()
+    shutil.rmtree(output / "outline/cache", ignore_errors=True)
     return once()
+
+
+def build_edited(program: Program, profile: str, label: str, command: list[str]) -> tuple[Build, Build]:
+    """Builds a copy of the program, and again with one more line in `main`. Only the first build fills the cache."""
+    copy = replace(program, folder=CACHE / "edited" / program.folder.parent.name / program.folder.name)
+    shutil.rmtree(copy.folder, ignore_errors=True)
+    shutil.copytree(program.folder, copy.folder, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns("target"))
+    shutil.rmtree(target_folder(program, profile, label) / "outline/cache", ignore_errors=True)
+    before = build(copy, profile, label, command)
+    source = before.source.read_text()
+    body = source.index("{", source.index("fn main(")) + 1
+    before.source.write_text(f"{source[:body]}\ncore::hint::black_box(0x1234_5678_u32);{source[body:]}")
+    after = build(copy, profile, label, command)
+    if after.image == before.image:
+        sys.exit(f"the edit did not change {program.name}")
+    return before, after
+
+
+def patch_bytes(before: Build, after: Build) -> int:
+    with tempfile.TemporaryDirectory() as name:
+        old, new, patch = (Path(name) / file for file in ("old", "new", "patch"))
+        old.write_bytes(before.image)
+        new.write_bytes(after.image)
+        subprocess.run(["bsdiff", old, new, patch], check=True)
+        return patch.stat().st_size
 
 
 def build_tuned(program: Program, profile: str) -> int:

@@ -5,7 +5,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -18,18 +18,14 @@ pub(crate) const STACK_BYTES: usize = 64 << 20;
 const PATIENCE: Duration = Duration::from_millis(10);
 
 static JOBSERVER: OnceLock<Jobserver> = OnceLock::new();
-static QUEUE: Mutex<Queue> = Mutex::new(Queue {
-    waiting: 0,
-    requested: 0,
-    tokens: Vec::new(),
-});
-static QUEUE_CHANGED: Condvar = Condvar::new();
 
 struct Jobserver {
     helper: HelperThread,
+    queue: Arc<(Mutex<Queue>, Condvar)>,
     has_idle_core: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
+#[derive(Default)]
 struct Queue {
     waiting: usize,
     /// Requests that the jobserver has yet to answer. One outlasts the thread that made it.
@@ -48,41 +44,15 @@ pub fn use_jobserver(
     client: Client,
     has_idle_core: impl Fn() -> bool + Send + Sync + 'static,
 ) -> io::Result<()> {
-    let helper = client.into_helper_thread(|token| {
-        let mut queue = queue();
-        queue.requested -= 1;
-        if queue.tokens.len() < queue.waiting {
-            queue.tokens.extend(token);
-            QUEUE_CHANGED.notify_all();
-        }
-    })?;
-    let has_idle_core = Box::new(has_idle_core);
-    _ = JOBSERVER.set(Jobserver {
-        helper,
-        has_idle_core,
-    });
+    _ = JOBSERVER.set(Jobserver::new(client, Box::new(has_idle_core))?);
     Ok(())
 }
 
 /// Waits for a core, or until `is_moot`.
-pub fn wait_for_core(is_moot: impl Fn() -> bool) -> Option<Core> {
-    let Some(jobserver) = JOBSERVER.get() else {
-        return Some(Core { _token: None });
-    };
-    let mut queue = queue();
-    queue.waiting += 1;
-    while queue.tokens.is_empty() && !is_moot() {
-        if queue.requested < queue.waiting {
-            queue.requested += 1;
-            jobserver.helper.request_token();
-        }
-        let woken = QUEUE_CHANGED.wait_timeout(queue, PATIENCE);
-        queue = woken.unwrap_or_else(PoisonError::into_inner).0;
+pub fn wait_for_core(is_moot: impl Fn() -> bool) -> Core {
+    Core {
+        _token: JOBSERVER.get().and_then(|it| it.wait(is_moot)),
     }
-    queue.waiting -= 1;
-    (queue.tokens.pop()).map(|token| Core {
-        _token: Some(token),
-    })
 }
 
 /// The most threads that [`map`] uses.
@@ -92,36 +62,130 @@ pub(crate) fn most() -> usize {
 
 /// The result for each item. Items are begun in their order, so the longest should come first.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    map_on(JOBSERVER.get(), most(), items, work)
+}
+
+fn map_on<T: Sync, R: Send>(
+    jobserver: Option<&Jobserver>,
+    threads: usize,
+    items: &[T],
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
     let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let is_all_begun = || next.load(Ordering::Relaxed) >= items.len();
     let drain = || {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for (index, item) in indices.map_while(|index| Some((index, items.get(index)?))) {
             let result = work(item);
-            (results.lock().expect("no holder panics")).push((index, result));
+            lock(&results).push((index, result));
         }
     };
     let help = |is_first: bool| {
-        let may_borrow = || is_first && JOBSERVER.get().is_some_and(|it| (it.has_idle_core)());
-        let _core = wait_for_core(|| is_all_begun() || may_borrow());
+        let _token =
+            jobserver.and_then(|it| it.wait(|| is_all_begun() || is_first && (it.has_idle_core)()));
         drain();
     };
     thread::scope(|scope| {
-        for helper in 1..most().min(items.len()) {
+        for helper in 1..threads.min(items.len()) {
             let thread = thread::Builder::new().stack_size(STACK_BYTES);
             // If the system has no thread to spare, the others do its share.
             _ = thread.spawn_scoped(scope, move || help(helper == 1));
         }
+        // After a panic the helpers must still end, though no token may come.
+        let _end = End(&next, items.len(), jobserver);
         drain();
-        // A helper that has looked for work and is about to wait holds the lock.
-        drop(queue());
-        QUEUE_CHANGED.notify_all();
     });
-    let mut results = results.into_inner().expect("no holder panics");
+    let mut results = std::mem::take(&mut *lock(&results));
     results.sort_unstable_by_key(|it| it.0);
     results.into_iter().map(|it| it.1).collect()
 }
 
-fn queue() -> MutexGuard<'static, Queue> {
-    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
+/// Tells the helpers that no item is left to begin.
+struct End<'a>(&'a AtomicUsize, usize, Option<&'a Jobserver>);
+
+impl Drop for End<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_max(self.1, Ordering::Relaxed);
+        if let Some((queue, changed)) = self.2.map(|it| &*it.queue) {
+            // A helper that has looked for work and is about to wait holds the lock.
+            drop(lock(queue));
+            changed.notify_all();
+        }
+    }
+}
+
+impl Jobserver {
+    fn new(client: Client, has_idle_core: Box<dyn Fn() -> bool + Send + Sync>) -> io::Result<Self> {
+        let queue = Arc::<(Mutex<Queue>, Condvar)>::default();
+        let shared = queue.clone();
+        let helper = client.into_helper_thread(move |token| {
+            let mut queue = lock(&shared.0);
+            queue.requested -= 1;
+            if queue.tokens.len() < queue.waiting {
+                queue.tokens.extend(token);
+                shared.1.notify_all();
+            }
+        })?;
+        Ok(Self {
+            helper,
+            queue,
+            has_idle_core,
+        })
+    }
+
+    fn wait(&self, is_moot: impl Fn() -> bool) -> Option<Acquired> {
+        let (mut queue, changed) = (lock(&self.queue.0), &self.queue.1);
+        queue.waiting += 1;
+        while queue.tokens.is_empty() && !is_moot() {
+            if queue.requested < queue.waiting {
+                queue.requested += 1;
+                self.helper.request_token();
+            }
+            let woken = changed.wait_timeout(queue, PATIENCE);
+            queue = woken.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        queue.waiting -= 1;
+        queue.tokens.pop()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn there_is_a_thread_for_each_token_and_all_tokens_come_back() {
+        for (tokens, has_idle_core, expected) in [(0, false, 1), (2, false, 3), (0, true, 2)] {
+            let client = Client::new(tokens).unwrap();
+            let jobserver =
+                Jobserver::new(client.clone(), Box::new(move || has_idle_core)).unwrap();
+            // The first items end only once so many threads work at once.
+            let (all_at_work, items) = (Barrier::new(expected), Vec::from_iter(0..40));
+            let results = map_on(Some(&jobserver), 8, &items, |&item| {
+                if item < expected {
+                    all_at_work.wait();
+                }
+                thread::sleep(Duration::from_millis(1));
+                (item, thread::current().id())
+            });
+            let (order, threads): (Vec<_>, HashSet<_>) = results.into_iter().unzip();
+            assert_eq!((order, threads.len()), (items, expected));
+            drop(jobserver);
+            assert_eq!(client.available().unwrap(), tokens);
+        }
+    }
+
+    #[test]
+    fn a_panic_does_not_leave_helpers_waiting() {
+        let jobserver = Jobserver::new(Client::new(0).unwrap(), Box::new(|| false)).unwrap();
+        let fail = || map_on(Some(&jobserver), 4, &[0, 1, 2], |_| panic!("on purpose"));
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(fail)).is_err());
+    }
 }

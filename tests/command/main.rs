@@ -8,6 +8,7 @@ mod support;
 mod arguments;
 mod assembly;
 mod board;
+mod cache;
 mod cargo_forms;
 mod compare;
 mod constant_time;
