@@ -8,26 +8,27 @@ use std::path::{Path, PathBuf};
 type Layers = &'static [(&'static str, &'static str)];
 
 /// Any module of the library may import these, which import nothing. Only `error` may import the others.
-const PLAIN: &str = "cache cores error graph names records statements target unwind work";
+const PLAIN: &str = "cores error graph names records statements target unwind work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
     ("error", ""),
+    ("cache", ""),
     ("image", ""),
     ("verify", "image"),
     ("ir", ""),
     ("llvm", ""),
     ("reference", "image"),
-    ("request", "reference ir llvm"),
+    ("request", "cache reference ir llvm"),
     ("linker", "image request"),
     ("analysis", "ir"),
     ("check", "ir"),
     ("marks", "llvm analysis"),
-    ("measure", "ir llvm"),
-    ("stack", "verify ir llvm request analysis measure"),
-    ("gather", "llvm request marks reference"),
+    ("measure", "cache ir llvm"),
+    ("stack", "cache verify ir llvm request analysis measure"),
+    ("gather", "cache llvm request marks reference"),
     ("protect", "llvm request marks gather"),
-    ("optimise", "image reference ir llvm request analysis marks measure stack"),
+    ("optimise", "cache image reference ir llvm request analysis marks measure stack"),
     ("share", "ir llvm request analysis check marks measure stack"),
     ("asm", "llvm request analysis marks"),
     ("codegen", "ir llvm request measure optimise share asm"),
@@ -35,7 +36,7 @@ const LIBRARY: Layers = &[
     ("stock", "image reference llvm request linker gather emit"),
     ("inspect", "image"),
     ("flash", "image request"),
-    ("pipeline", "reference image verify llvm request linker measure gather protect optimise share codegen emit stock"),
+    ("pipeline", "cache reference image verify llvm request linker measure gather protect optimise share codegen emit stock"),
 ];
 
 #[rustfmt::skip]

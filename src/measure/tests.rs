@@ -81,7 +81,11 @@ fn a_trial_tells_its_bytes_and_its_frame() {
 fn a_function_measures_the_same_in_any_batch() {
     for (seed, name) in (0..).zip(&TARGETS[..3]) {
         let target = TargetSettings::for_tests(name);
-        let module = parsed(&synthetic::generate(&Context::new(), seed).print(), &target);
+        let context = Context::new();
+        let mut programs = synthetic::generate(&context, seed);
+        (1..4)
+            .for_each(|it| (programs.link(synthetic::generate(&context, seed + 10 * it))).unwrap());
+        let module = parsed(&programs.print(), &target);
         let all = definitions(&module);
         let together = measure(&module, &all, &target, &Cache::default());
         assert!(together.len() > 3);

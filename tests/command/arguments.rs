@@ -116,7 +116,7 @@ fn test_runs_unit_tests_and_doctests_through_the_runner() {
         #[test] fn fails() { assert_eq!(double(1), 3) }"#;
     let project = Project::new("tests")
         .file("src/lib.rs", library)
-        .file("outline.toml", "preset = 'fast'");
+        .file("outline.toml", "preset = 'fast'\nsharing = true");
     project.script("runner", "echo \"through the runner\"; exec \"$@\"");
     project.write(
         ".cargo/config.toml",

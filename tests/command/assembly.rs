@@ -87,7 +87,7 @@ fn assembly_means_what_it_does_in_the_stock_build() {
     for lto in ["false", "true"] {
         project = project.manifest(&format!("debug = 1\nlto = {lto}"));
         let run = project
-            .outline("run --preset fast")
+            .outline("run --preset fast --set sharing=true")
             .share_everything()
             .succeeds();
         run.shares()

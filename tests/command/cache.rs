@@ -27,7 +27,7 @@ fn link(project: &Project, build: Call) -> Linked {
     let (_, line) = run.stderr.split_once(" Cache ").unwrap();
     let count = |word| line.split(' ').nth(word).unwrap().parse().unwrap();
     Linked {
-        bytes: fs::read(run.shares().executable()).unwrap(),
+        bytes: fs::read(run.says("Outlined").executable()).unwrap(),
         found: count(0),
         compiled: count(2),
         said: run.stderr,

@@ -6,7 +6,7 @@ use crate::board::{self, GREETING, TARGET};
 use crate::support::{Call, Project};
 
 fn firmware(name: &str) -> Project {
-    board::firmware(name).file("outline.toml", "preset = 'fast'")
+    board::firmware(name).file("outline.toml", "preset = 'fast'\nsharing = true")
 }
 
 fn unstable(call: Call) -> Call {
@@ -52,7 +52,9 @@ fn a_last_crate_that_cannot_be_bitcode_stays_native_by_itself() {
         let project = board::firmware_for("last-native", "thumbv7em-none-eabihf")
             .manifest(&format!("codegen-units = 1\nlto = {lto}"))
             .file("src/main.rs", &source);
-        let run = project.outline("run --preset fast").succeeds();
+        let run = project
+            .outline("run --preset fast --set sharing=true")
+            .succeeds();
         run.never_says("instruction requires").prints(GREETING);
     }
 }
@@ -66,7 +68,7 @@ fn a_packages_own_target_is_built_with_that_targets_options() {
     );
     project.write(
         "outline.toml",
-        &format!("preset = 'fast'\n[target.{TARGET}]\nbudget = 1"),
+        &format!("preset = 'fast'\nsharing = true\n[target.{TARGET}]\nbudget = 1"),
     );
     for key in ["default-target", "forced-target"] {
         let manifest = format!(
@@ -101,7 +103,7 @@ fn a_json_target_is_outlined_with_the_options_of_its_table() {
     project.write("chip.json", &file);
     project.write(
         "outline.toml",
-        "preset = 'fast'\n[target.'chip.json']\nbudget = 1",
+        "preset = 'fast'\nsharing = true\n[target.'chip.json']\nbudget = 1",
     );
     project.write(
         ".cargo/config.toml",

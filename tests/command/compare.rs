@@ -21,7 +21,7 @@ fn flash(run: &Run, label: &str) -> u64 {
 fn a_hosted_program_has_its_stock_size_and_a_smaller_one() {
     let project = Project::at("tests/programs/no-std-host");
     let run = project
-        .outline("compare --locked --preset fast --no-profiles")
+        .outline("compare --locked --preset fast --set sharing=true --no-profiles")
         .succeeds();
     let stock = project.stock("build --locked").executable();
     assert_eq!(flash(&run, "stock"), loaded_bytes(&stock));
@@ -32,7 +32,7 @@ fn a_hosted_program_has_its_stock_size_and_a_smaller_one() {
 fn after_a_build_nothing_is_compiled_again() {
     let profile = "lto = true\ncodegen-units = 1";
     let project = (board::firmware("compare-fresh").manifest(profile))
-        .file("outline.toml", "preset = 'fast'");
+        .file("outline.toml", "preset = 'fast'\nsharing = true");
     let outlined = flash_bytes(&project.outline("build").executable());
     let run = project.outline("compare").succeeds();
     run.never_says("Compiling");
@@ -46,7 +46,8 @@ fn after_a_build_nothing_is_compiled_again() {
 
 #[test]
 fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart() {
-    let project = board::firmware("compare").file("outline.toml", "preset = 'fast'");
+    let project =
+        board::firmware("compare").file("outline.toml", "preset = 'fast'\nsharing = true");
     let speed = |call: crate::support::Call| call.words("--config profile.release.opt-level=3");
     let stock = flash_bytes(&speed(project.stock("build")).executable());
     let outlined = flash_bytes(&speed(project.outline("build")).executable());
@@ -102,7 +103,8 @@ fn a_stock_build_that_overflows_is_measured_and_a_profiles_saving_stands_apart()
 
 #[test]
 fn two_reports_differ_where_the_code_did() {
-    let project = board::firmware("compare-reports").file("outline.toml", "preset = 'fast'");
+    let project =
+        board::firmware("compare-reports").file("outline.toml", "preset = 'fast'\nsharing = true");
     let save = |name: &str| {
         let bytes = flash_bytes(&project.outline("build").executable());
         project

@@ -8,9 +8,17 @@ use crate::support::{Project, loaded_bytes};
 #[test]
 fn cargo_binutils_gets_the_outlined_program() {
     let project = board::firmware("exec");
-    let bytes = loaded_bytes(&project.outline("build --preset fast").executable());
+    let bytes = loaded_bytes(
+        &project
+            .outline("build --preset fast --set sharing=true")
+            .executable(),
+    );
     assert!(bytes < loaded_bytes(&project.stock("build").executable()));
-    let exec = || project.outline("exec --preset fast --").arg(env!("CARGO"));
+    let exec = || {
+        project
+            .outline("exec --preset fast --set sharing=true --")
+            .arg(env!("CARGO"))
+    };
 
     let table = exec().words("size --release --bin app").succeeds().stdout;
     let text = table
@@ -72,7 +80,7 @@ fn a_makefile_gets_the_program_of_whichever_build_ran_last() {
     );
     let project = board::firmware("exec-make")
         .file("Makefile", &rules)
-        .file("outline.toml", "preset = 'fast'");
+        .file("outline.toml", "preset = 'fast'\nsharing = true");
     let image = || fs::read(project.root.join("image")).unwrap();
     project.call("make").succeeds();
     let stock = image();
@@ -103,9 +111,15 @@ fn nothing_over_its_budget_is_run_even_if_it_is_fresh() {
     let project = board::firmware("run-budget");
     let exec = format!("exec -- {} run --release", env!("CARGO"));
     for line in ["run", &exec] {
-        project.write("outline.toml", "preset = 'fast'\nbudget = '64K'");
+        project.write(
+            "outline.toml",
+            "preset = 'fast'\nsharing = true\nbudget = '64K'",
+        );
         project.outline(line).succeeds().prints(board::GREETING);
-        project.write("outline.toml", "preset = 'fast'\nbudget = 100");
+        project.write(
+            "outline.toml",
+            "preset = 'fast'\nsharing = true\nbudget = 100",
+        );
         for _ in 0..2 {
             assert_eq!(
                 project.outline(line).fails_with("over its budget").stdout,
@@ -128,7 +142,7 @@ fn nothing_over_its_budget_is_run_even_if_it_is_fresh() {
 fn a_host_program_lies_where_cargo_puts_it_without_a_target() {
     let project = Project::built_in("tests/programs/no-std-host", "exec-host");
     let build = format!(
-        "exec --preset fast -- {} build --release --locked",
+        "exec --preset fast --set sharing=true -- {} build --release --locked",
         env!("CARGO")
     );
     let program = project.outline(&build).executable();

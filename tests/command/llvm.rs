@@ -17,7 +17,7 @@ struct Borrower {
 
 impl Borrower {
     fn new(name: &str, version: &str) -> Self {
-        let project = board::firmware(name).file("outline.toml", "preset = 'fast'");
+        let project = board::firmware(name).file("outline.toml", "preset = 'fast'\nsharing = true");
         let sysroot = project
             .call("rustc")
             .arg("--print=sysroot")

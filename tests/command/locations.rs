@@ -43,7 +43,7 @@ fn cases() -> String {
 /// Builds with and without packing, which must save about three words for most cases.
 fn assert_packing_saves(project: &Project, word: u64) {
     let size = |packs: bool| {
-        let line = format!("build --preset fast --set pack-locations={packs}");
+        let line = format!("build --preset fast --set sharing=true --set pack-locations={packs}");
         loaded_bytes(&project.outline(&line).executable())
     };
     let (plain, packed) = (size(false), size(true));
@@ -95,7 +95,9 @@ fn a_location_that_the_handler_keeps_stays_in_flash() {
     let each = "SEEN[NEXT] = (place as *const core::panic::Location).cast()";
     let last = "for place in SEEN { _ = writeln!(Console, \"{}\", place.addr() < 0x2000_0000); }";
     let project = firmware("locations-kept", board::TARGET, each, last);
-    let run = project.outline("run -q --preset fast").succeeds();
+    let run = project
+        .outline("run -q --preset fast --set sharing=true")
+        .succeeds();
     assert_eq!(run.stdout, "true\n".repeat(CASES));
 }
 
@@ -109,7 +111,9 @@ fn hosted_panics_name_their_places() {
         .file("src/cases.rs", &cases());
     assert_packing_saves(&project, 8);
     let stock = project.stock("build").executable();
-    let ours = project.outline("build --preset fast").executable();
+    let ours = project
+        .outline("build --preset fast --set sharing=true")
+        .executable();
     for case in 0..CASES {
         let [expected, actual] = [&stock, &ours].map(|program| {
             let run = project.call(program).words(&"a ".repeat(case)).run();
@@ -200,7 +204,9 @@ fn a_name_that_the_stack_has_no_room_for_costs_only_the_list() {
         &cases.replace(&format!("{FOLDER}/uart0.rs"), &long),
     );
     let expected = project.stock("run -q").succeeds().stdout;
-    let run = project.outline("run -v --preset fast").succeeds();
+    let run = project
+        .outline("run -v --preset fast --set sharing=true")
+        .succeeds();
     assert_eq!(run.stdout, expected);
     assert_eq!(
         run.stderr.matches("an image in which").count(),

@@ -38,7 +38,7 @@ fn every_instruction_unwinds_and_debug_info_leaves_the_code_alone() {
         .file("steps.gdb", &format!("set language c\n{STEPS}"));
     let build = |strip: &str| {
         let build = project
-            .outline("build --preset fast --set rounds=0")
+            .outline("build --preset fast --set sharing=true --set rounds=0")
             .share_everything();
         build.env("CARGO_PROFILE_RELEASE_STRIP", strip).executable()
     };
@@ -99,7 +99,7 @@ fn every_risc_v_instruction_unwinds() {
             "steps.gdb",
             &format!("{connect}\nset language c\n{steps}kill\n"),
         );
-    let build = project.outline("build --preset fast --set rounds=0");
+    let build = project.outline("build --preset fast --set sharing=true --set rounds=0");
     std::fs::copy(
         build.share_everything().executable(),
         project.root.join("program"),

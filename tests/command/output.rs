@@ -31,7 +31,8 @@ fn a_build_ends_with_its_summary_even_when_fresh() {
 
 #[test]
 fn padding_counts_as_flash_and_a_stock_build_that_overflows_is_told_of() {
-    let project = board::firmware("padding").file("outline.toml", "preset = 'fast'");
+    let project =
+        board::firmware("padding").file("outline.toml", "preset = 'fast'\nsharing = true");
     let script = project.read("link.x");
     project.write(
         "link.x",

@@ -17,7 +17,10 @@ fn recipe<const N: usize>(heading: &str) -> [&'static str; N] {
 }
 
 fn enable(project: Project, options: &str) -> Project {
-    let project = project.file("outline.toml", &format!("preset = 'fast'\n{options}"));
+    let project = project.file(
+        "outline.toml",
+        &format!("preset = 'fast'\nsharing = true\n{options}"),
+    );
     let [command] = recipe("# Recipes");
     project.call("sh").arg("-c").arg(command).succeeds();
     project
@@ -90,7 +93,7 @@ fn a_pull_request_s_size_check() {
     let [workflow] = recipe("A pull request's size check");
     let (_, script) = workflow.split_once("- run: |\n").unwrap();
     let project = board::firmware("pull-request")
-        .file("outline.toml", "preset = 'fast'")
+        .file("outline.toml", "preset = 'fast'\nsharing = true")
         .file(".gitignore", "target\n*.json\nsummary")
         .file("memory.x", &board::memory(0, "256K", 0x2000_0000));
     let git = |line: &str| {

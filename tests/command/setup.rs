@@ -6,14 +6,16 @@ use crate::support::{Project, flash_bytes};
 #[test]
 fn init_writes_a_file_that_changes_nothing_and_never_replaces_one() {
     let project = board::firmware("init");
-    project.outline("build --preset fast").succeeds();
+    project
+        .outline("build --preset fast --set sharing=true")
+        .succeeds();
     project
         .outline("init")
         .succeeds()
         .says("Created outline.toml");
     assert!(project.read("outline.toml").contains("# rounds = 3"));
     project
-        .outline("build --preset fast")
+        .outline("build --preset fast --set sharing=true")
         .succeeds()
         .never_says("Compiling");
     project.write("outline.toml", "rounds = 1");
@@ -62,7 +64,7 @@ fn doctor_passes_the_example_and_names_each_fault() {
 
 #[test]
 fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
-    let project = board::firmware("budget").file("outline.toml", "preset = 'fast'");
+    let project = board::firmware("budget").file("outline.toml", "preset = 'fast'\nsharing = true");
     let program = project.outline("build --budget 64KiB").executable();
     let bytes = flash_bytes(&program);
     project
@@ -70,7 +72,10 @@ fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
         .succeeds();
     let over = project.outline(&format!("build -q --budget={}", bytes - 1));
     over.fails_with("is 1 byte over its budget");
-    project.write("outline.toml", "preset = 'fast'\nbudget = '1K'");
+    project.write(
+        "outline.toml",
+        "preset = 'fast'\nsharing = true\nbudget = '1K'",
+    );
     let over = project
         .outline("build")
         .fails_with(&format!("is {} bytes over", bytes - 1024));
@@ -93,7 +98,7 @@ fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
 
 #[test]
 fn each_target_and_profile_has_its_options() {
-    let options = "preset = 'fast'\n[target.thumbv6m-none-eabi]\nsharing = false\n[profile.small]\nbudget = 1";
+    let options = "preset = 'fast'\nsharing = true\n[target.thumbv6m-none-eabi]\nsharing = false\n[profile.small]\nbudget = 1";
     let project = board::firmware("layers")
         .manifest("[profile.small]\ninherits = 'release'")
         .file("outline.toml", options);

@@ -45,7 +45,9 @@ fn the_result_is_never_larger_than_without_sharing() {
 fn frame_pointers_go_only_when_asked() {
     let project = board::firmware("frame-pointers");
     let build = |omits: bool| {
-        let flags = format!("--preset fast --set trade-offs.omit-frame-pointers={omits}");
+        let flags = format!(
+            "--preset fast --set sharing=true --set trade-offs.omit-frame-pointers={omits}"
+        );
         let size = loaded_bytes(&project.outline(&format!("build {flags}")).executable());
         project
             .outline(&format!("run {flags}"))
@@ -78,7 +80,12 @@ fn relocations_are_packed_only_when_asked() {
 fn risc_v_frames_are_described_outside_flash_unless_the_program_reads_them() {
     let project = board::firmware_for("frames-in-flash", RISC_V).manifest("debug = 1");
     let sizes = || {
-        let bytes = std::fs::read(project.outline("build --preset fast").executable()).unwrap();
+        let bytes = std::fs::read(
+            project
+                .outline("build --preset fast --set sharing=true")
+                .executable(),
+        )
+        .unwrap();
         let file = object::File::parse(&*bytes).unwrap();
         let size = |name| {
             file.section_by_name(name)
@@ -107,8 +114,9 @@ fn a_higher_price_on_time_shares_less() {
     let project = board::firmware("time-price");
     let size = |price: u32| {
         // The limit keeps the unshared build from standing in for either.
-        let line =
-            format!("build --preset fast --set rewrite-limit=1000000 --set time-price={price}");
+        let line = format!(
+            "build --preset fast --set sharing=true --set rewrite-limit=1000000 --set time-price={price}"
+        );
         loaded_bytes(&project.outline(&line).executable())
     };
     assert!(size(1) < size(1_000_000));

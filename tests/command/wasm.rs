@@ -85,7 +85,8 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
         .prints("app::digest")
         .prints("src/lib.rs:");
     let arguments = |flags: &str| {
-        let build = project.outline("build --preset fast --config profile.release.strip=true");
+        let build = project
+            .outline("build --preset fast --set sharing=true --config profile.release.strip=true");
         build
             .env("RUSTFLAGS", format!("-Csave-temps {flags}"))
             .succeeds();

@@ -169,7 +169,7 @@ fn merged_funclets_drop_what_stock_drops_in_a_program_without_lto() {
         .succeeds();
     let build = |call| for_windows(call, "rust-lld".as_ref());
     let stock = build(project.stock("build")).executable();
-    let line = "build --preset fast -v --message-format=json-render-diagnostics";
+    let line = "build --preset fast --set sharing=true -v --message-format=json-render-diagnostics";
     let run = build(project.outline(line)).succeeds();
     run.says("less than stock's")
         .never_says("an image in which");
@@ -183,6 +183,7 @@ fn merged_funclets_drop_what_stock_drops_in_a_program_without_lto() {
     let expected = wine(&project, &stock, "");
     assert!(expected.1.matches(" false").count() > 30, "{expected:?}");
     assert_eq!(wine(&project, &ours, ""), expected);
-    let apart = project.outline("build --preset fast --set skip-passes=['funclets']");
+    let apart =
+        project.outline("build --preset fast --set sharing=true --set skip-passes=['funclets']");
     assert!(merged + 20 < frames(&build(apart).executable()));
 }

@@ -15,7 +15,7 @@ fn firmware_in_an_odd_folder_with_a_long_link_line_runs_as_stock_and_replays() {
     project.outline("doctor").succeeds().says("rust-lld");
     project.runs_as_stock("").prints(GREETING);
     project
-        .outline("build --preset fast --save-link links")
+        .outline("build --preset fast --set sharing=true --save-link links")
         .succeeds();
     project
         .outline("replay links -o replayed")

@@ -9,7 +9,7 @@ use crate::support::{Call, Project};
 const CONFIG: &str = ".cargo/config.toml";
 
 fn firmware(name: &str) -> Project {
-    board::firmware(name).file("outline.toml", "preset = 'fast'")
+    board::firmware(name).file("outline.toml", "preset = 'fast'\nsharing = true")
 }
 
 fn enabled(name: &str) -> Project {
@@ -92,7 +92,10 @@ fn a_changed_option_links_again_and_compiles_no_library() {
         relinks(build().env("CARGO_OUTLINE_TECHNIQUES_MACHINE", "false")),
         ["bin"]
     );
-    project.write("outline.toml", "preset = 'fast'\nbudget = 100");
+    project.write(
+        "outline.toml",
+        "preset = 'fast'\nsharing = true\nbudget = 100",
+    );
     assert_eq!(
         project.stock("run").fails_with("over its budget").stdout,
         ""
@@ -106,7 +109,10 @@ fn a_changed_option_links_again_and_compiles_no_library() {
 fn a_crate_that_becomes_native_under_lto_is_compiled_again() {
     let project = enabled("native").manifest("lto = true");
     project.stock("build").succeeds();
-    project.write("outline.toml", "preset = 'fast'\nnative-crates = ['app']");
+    project.write(
+        "outline.toml",
+        "preset = 'fast'\nsharing = true\nnative-crates = ['app']",
+    );
     project.stock("build").fails_with("build once more");
     project.stock("run").succeeds().prints(GREETING);
 }
@@ -127,12 +133,12 @@ fn it_covers_optimised_profiles_for_the_configured_target_unless_told_others() {
     ));
     project.write(
         "outline.toml",
-        &format!("preset = 'fast'\nenable.targets = ['{OTHER}']"),
+        &format!("preset = 'fast'\nsharing = true\nenable.targets = ['{OTHER}']"),
     );
     assert!(is_outlined(other()) && !is_outlined(project.stock("build")));
     project.write(
         "outline.toml",
-        "preset = 'fast'\nenable.profiles = ['small']",
+        "preset = 'fast'\nsharing = true\nenable.profiles = ['small']",
     );
     assert!(!is_outlined(project.stock("build")));
 }
@@ -203,7 +209,10 @@ fn the_wrapper_that_was_there_still_runs() {
 #[test]
 fn compare_takes_what_plain_cargo_built_and_clean_leaves_the_stock_builds() {
     let project = enabled("clean");
-    project.write("outline.toml", "preset = 'fast'\nimage = 'hex'");
+    project.write(
+        "outline.toml",
+        "preset = 'fast'\nsharing = true\nimage = 'hex'",
+    );
     let dev = || project.call(env!("CARGO")).arg("build");
     dev().succeeds();
     project.stock("build").succeeds();

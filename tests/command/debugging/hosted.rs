@@ -97,7 +97,8 @@ fn a_panics_backtrace_names_the_twin_that_was_called() {
     let project = Project::new("twin-panic")
         .manifest("debug = 1")
         .file("src/main.rs", PANICKING);
-    let build = project.outline("build --preset fast --set techniques.machine=false");
+    let build =
+        project.outline("build --preset fast --set sharing=true --set techniques.machine=false");
     let program = build.words(TWINS).shared_executable();
     let run = project
         .call(&program)

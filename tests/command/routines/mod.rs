@@ -23,9 +23,13 @@ fn every_length_alignment_and_quotient_is_right() {
         let project = board::running(&name, target, include_str!("cases.rs"));
         let expected = project.stock("run -q").succeeds().stdout;
         assert!(expected.starts_with("7680 cases"), "{expected}");
-        let run = project.outline("run -q --preset fast").succeeds();
+        let run = project
+            .outline("run -q --preset fast --set sharing=true")
+            .succeeds();
         assert_eq!(run.stdout, expected, "{target}");
-        let program = project.outline("build --preset fast").executable();
+        let program = project
+            .outline("build --preset fast --set sharing=true")
+            .executable();
         assert!(has(&program, "__outline_move") && has(&program, "__outline_divide_long_signed"));
         assert!(
             !has(&program, "builtins3mem") && !has(&program, "div_rem"),
@@ -86,9 +90,13 @@ fn a_routine_of_the_program_or_of_a_rom_stays() {
         let cases = format!("{COPIES}{}", own.replace("NAME", name));
         let project = board::running(&format!("routines-{name}"), board::TARGET, &cases);
         project.write("link.x", &(project.read("link.x") + script));
-        let run = project.outline("run -v --preset fast").succeeds();
+        let run = project
+            .outline("run -v --preset fast --set sharing=true")
+            .succeeds();
         run.prints("! 1099511627").never_says("an image in which");
-        let program = project.outline("build --preset fast").executable();
+        let program = project
+            .outline("build --preset fast --set sharing=true")
+            .executable();
         assert!(!has(&program, "__outline_move") && has(&program, "__outline_divide_long"));
     }
 }
@@ -98,7 +106,9 @@ fn division_for_speed_and_routines_that_a_script_places_stay_as_they_are() {
     let project = board::running("routines-left", board::TARGET, COPIES);
     let has_ours = || {
         has(
-            &project.outline("build --preset fast").executable(),
+            &project
+                .outline("build --preset fast --set sharing=true")
+                .executable(),
             "__outline_divide_long",
         )
     };
@@ -122,7 +132,10 @@ fn a_divider_that_the_stock_routines_call_stays() {
     let expected = project.stock("run -q").succeeds().stdout;
     assert_eq!(expected, "b 77\n");
     assert_eq!(
-        project.outline("run -q --preset fast").succeeds().stdout,
+        project
+            .outline("run -q --preset fast --set sharing=true")
+            .succeeds()
+            .stdout,
         expected
     );
 }
