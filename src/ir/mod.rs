@@ -22,13 +22,14 @@ mod shape;
 mod ssa;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tidy;
 
 use std::ops::Range;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use ustr::{Ustr as Text, ustr as text};
+pub use text::{Text, text};
 
 pub use address_records::bound_address_records;
 pub use cfg::Cfg;

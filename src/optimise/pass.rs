@@ -6,6 +6,7 @@ use super::held::Names;
 use super::llvm_pipelines::MERGE_FUNCTIONS;
 use super::{BEFORE_GENERATING, BEFORE_SHARING, instances, link_time, order_statics};
 use crate::error::{Error, Result};
+use crate::ir;
 use crate::llvm::{Global, Machine, Module, Tuning};
 use crate::records::PassCredit;
 use crate::request::{Budget, Link, Options, Reporter};
@@ -70,6 +71,8 @@ impl<'a, 'c> Program<'a, 'c> {
 /// The program as it stands before any sharing.
 pub struct Optimised {
     pub ir: String,
+    /// The same, if planning has parsed it and sharing is yet to take it.
+    pub parsed: Option<ir::Module>,
     /// Objects to link beside its own.
     pub native: Vec<Vec<u8>>,
     pub fixed_symbols: Vec<String>,
@@ -102,10 +105,12 @@ pub fn before_sharing(
         .into_iter()
         .for_each(|warning| reporter.warn(warning));
     link.scratch.dump("optimised.ll", || ir.clone())?;
-    let stack = reporter.phase("stack", || Plan::new(&ir, link))?;
+    let mut parsed = None;
+    let stack = reporter.phase("stack", || Plan::new(&ir, &mut parsed, link))?;
     Ok(Optimised {
         stack,
         ir,
+        parsed,
         native,
         fixed_symbols,
         credits,

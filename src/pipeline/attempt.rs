@@ -58,12 +58,14 @@ pub(super) fn build(
         return build(link, stock, known, &mut None, reporter);
     }
     let (has_native_rust, rehearsed) = (inputs.has_native_rust(), made.rehearsed.as_ref());
-    let optimised = &optimise::before_sharing(module, has_native_rust, rehearsed, link, reporter)?;
+    let mut optimised =
+        optimise::before_sharing(module, has_native_rust, rehearsed, link, reporter)?;
     drop(context);
 
     let shares = link.options().sharing && !link.restraints.shares_nothing;
+    let (parsed, optimised) = (optimised.parsed.take(), &optimised);
     let (ir, stack) = (&optimised.ir, &optimised.stack);
-    let shared = shares.then(|| share::share(ir, optimised.budget, stack, link, reporter));
+    let shared = shares.then(|| share::share(ir, parsed, optimised.budget, stack, link, reporter));
     let shared = shared.transpose()?;
     let build = Build {
         link,

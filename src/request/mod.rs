@@ -15,6 +15,8 @@ mod scratch;
 pub(crate) mod scripts;
 mod specification;
 
+use std::thread;
+
 pub(crate) use budget::Budget;
 pub(crate) use command::LinkerCommand;
 pub(crate) use link_request::unoptimised;
@@ -58,8 +60,13 @@ impl<'a> Link<'a> {
         let Some(target) = Target::find(&request.target) else {
             return Err(Error::Unsupported(Target::refusal(&request.target)));
         };
-        request.llvm.load()?;
-        let specification = request.specification()?;
+        // Each waits for a compiler or a library to load.
+        let (specification, probe) = thread::scope(|scope| {
+            let probe = scope.spawn(|| request.probe(&RustcFlags::parse(&request.rustc_args)?));
+            let specification = request.llvm.load().and_then(|()| request.specification());
+            (specification, probe.join().expect("it does not panic"))
+        });
+        let specification = specification?;
         let of_target = specification.as_flags()?;
         let flags = RustcFlags::parse(&[&of_target[..], &request.rustc_args].concat())?;
         carried::check(&flags, target)?;
@@ -75,8 +82,7 @@ impl<'a> Link<'a> {
         let _ = rayon::ThreadPoolBuilder::new()
             .stack_size(cores::STACK_BYTES)
             .build_global();
-        let probe = request.probe(&RustcFlags::parse(&request.rustc_args)?)?;
-        let mut profile = Profile::new(&probe, &flags)?;
+        let mut profile = Profile::new(&probe?, &flags)?;
         let settings = &mut profile.settings;
         if let Some(abi) = specification.llvm_abiname {
             settings.abi = abi;

@@ -86,6 +86,7 @@ impl<'a> Job<'a> {
 /// Shares the similar code of a link's optimised IR, and tells the user what they should know.
 pub fn share(
     ir: &str,
+    parsed: Option<Module>,
     budget: Budget,
     stack: &Plan,
     link: &Link<'_>,
@@ -96,7 +97,10 @@ pub fn share(
         stack,
         ..Job::new(link.options(), link.settings())
     };
-    let outcome = reporter.phase("share", || run(ir.to_owned(), job))?;
+    let outcome = reporter.phase("share", || match parsed {
+        Some(module) => run_on(module, job),
+        None => run(ir.to_owned(), job),
+    })?;
     outcome
         .warnings
         .iter()
@@ -122,6 +126,10 @@ impl Outcome {
 
 /// `ir` is a module as LLVM prints it.
 pub fn run(ir: String, job: Job) -> Result<Outcome> {
+    run_on(Module::parse(ir)?, job)
+}
+
+fn run_on(mut module: Module, job: Job) -> Result<Outcome> {
     let Job {
         options,
         target,
@@ -129,7 +137,6 @@ pub fn run(ir: String, job: Job) -> Result<Outcome> {
         stack,
         checker,
     } = job;
-    let mut module = Module::parse(ir)?;
     let frames = Frames::of(&module, options.exact_backtraces);
     let functions = module.functions.iter_mut();
     functions

@@ -50,13 +50,14 @@ pub(crate) struct Planner<'p> {
 
 impl Plan {
     /// `ir` is the program before sharing. Without a stock image, that program stands in for it.
-    pub(crate) fn new(ir: &str, link: &Link<'_>) -> Result<Self> {
-        let mut plan = Self::within(ir, link)?;
+    /// If it has to be parsed, that is left in `parsed`.
+    pub(crate) fn new(ir: &str, parsed: &mut Option<Module>, link: &Link<'_>) -> Result<Self> {
+        let mut plan = Self::within(ir, parsed, link)?;
         plan.limit = (plan.limit).map(|it| it.saturating_sub(link.restraints.stack_reserve));
         Ok(plan)
     }
 
-    fn within(ir: &str, link: &Link<'_>) -> Result<Self> {
+    fn within(ir: &str, parsed: &mut Option<Module>, link: &Link<'_>) -> Result<Self> {
         let (options, target) = (link.options(), link.settings());
         let mut plan = Self {
             baseline: Baseline::new(Stacks::of(&link.reference.image, link.target())),
@@ -74,9 +75,9 @@ impl Plan {
         if machine.is_wasm() || !is_bounded || !may_try || !(plans || respells) {
             return Ok(plan);
         }
-        let module = Module::parse(ir.to_owned())?;
+        let module = &*parsed.insert(Module::parse(ir.to_owned())?);
         if respells {
-            plan.respelled = respell::needed(&module, &plan.baseline.stock, target, &link.cache)?;
+            plan.respelled = respell::needed(module, &plan.baseline.stock, target, &link.cache)?;
         }
         let instructions: usize = module
             .functions
@@ -94,16 +95,16 @@ impl Plan {
                 .iter()
                 .map(|it| it.symbol().to_owned())
                 .collect();
-            plan.baseline.stock = plan.planner(target).model(&module)?;
+            plan.baseline.stock = plan.planner(target).model(module)?;
             plan.own_saves.clear();
         } else if machine.is_firmware()
-            && let Some(living) = plan.baseline.without_dead_code(&module)
+            && let Some(living) = plan.baseline.without_dead_code(module)
         {
-            let unshared = plan.planner(target).model(&module)?;
+            let unshared = plan.planner(target).model(module)?;
             plan.baseline.keep_to(living, &unshared, machine, limit);
         }
         if uses_routines && !target.features.contains(measure::SAVE_RESTORE) {
-            plan.own_saves = save_routines::declined(&plan.planner(target), &module, options)?;
+            plan.own_saves = save_routines::declined(&plan.planner(target), module, options)?;
         }
         Ok(plan)
     }
