@@ -30,12 +30,20 @@ struct Queue {
     waiting: usize,
     /// Requests that the jobserver has yet to answer. One outlasts the thread that made it.
     requested: usize,
+    /// For those that wait.
     tokens: Vec<Acquired>,
+    /// One for each [`Core`].
+    in_use: Vec<Acquired>,
+    is_closed: bool,
 }
 
 /// The right to keep one more core busy, until it is dropped.
-pub struct Core {
-    _token: Option<Acquired>,
+pub struct Core(Option<Arc<(Mutex<Queue>, Condvar)>>);
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|it| drop(lock(&it.0).in_use.pop()));
+    }
 }
 
 /// From now on, links in this process compile on more than one thread only with tokens from `client`.
@@ -50,9 +58,12 @@ pub fn use_jobserver(
 
 /// Waits for a core, or until `is_moot`.
 pub fn wait_for_core(is_moot: impl Fn() -> bool) -> Core {
-    Core {
-        _token: JOBSERVER.get().and_then(|it| it.wait(is_moot)),
-    }
+    JOBSERVER.get().map_or(Core(None), |it| it.wait(is_moot))
+}
+
+/// Gives every token back, and takes no more. It is for a process that is to end with its threads at work.
+pub fn leave_jobserver() {
+    JOBSERVER.get().into_iter().for_each(Jobserver::leave);
 }
 
 /// The most threads that [`map`] uses.
@@ -81,8 +92,8 @@ fn map_on<T: Sync, R: Send>(
         }
     };
     let help = |is_first: bool| {
-        let _token =
-            jobserver.and_then(|it| it.wait(|| is_all_begun() || is_first && (it.has_idle_core)()));
+        let _core =
+            jobserver.map(|it| it.wait(|| is_all_begun() || is_first && (it.has_idle_core)()));
         drain();
     };
     thread::scope(|scope| {
@@ -121,7 +132,7 @@ impl Jobserver {
         let helper = client.into_helper_thread(move |token| {
             let mut queue = lock(&shared.0);
             queue.requested -= 1;
-            if queue.tokens.len() < queue.waiting {
+            if queue.tokens.len() < queue.waiting && !queue.is_closed {
                 queue.tokens.extend(token);
                 shared.1.notify_all();
             }
@@ -133,11 +144,11 @@ impl Jobserver {
         })
     }
 
-    fn wait(&self, is_moot: impl Fn() -> bool) -> Option<Acquired> {
+    fn wait(&self, is_moot: impl Fn() -> bool) -> Core {
         let (mut queue, changed) = (lock(&self.queue.0), &self.queue.1);
         queue.waiting += 1;
         while queue.tokens.is_empty() && !is_moot() {
-            if queue.requested < queue.waiting {
+            if queue.requested < queue.waiting && !queue.is_closed {
                 queue.requested += 1;
                 self.helper.request_token();
             }
@@ -145,7 +156,16 @@ impl Jobserver {
             queue = woken.unwrap_or_else(PoisonError::into_inner).0;
         }
         queue.waiting -= 1;
-        queue.tokens.pop()
+        let Some(token) = queue.tokens.pop() else {
+            return Core(None);
+        };
+        queue.in_use.push(token);
+        Core(Some(self.queue.clone()))
+    }
+
+    fn leave(&self) {
+        let mut queue = lock(&self.queue.0);
+        (queue.tokens, queue.in_use, queue.is_closed) = (Vec::new(), Vec::new(), true);
     }
 }
 
@@ -180,6 +200,18 @@ mod tests {
             drop(jobserver);
             assert_eq!(client.available().unwrap(), tokens);
         }
+    }
+
+    #[test]
+    fn leaving_gives_back_the_tokens_that_are_in_use() {
+        let client = Client::new(2).unwrap();
+        let jobserver = Jobserver::new(client.clone(), Box::new(|| false)).unwrap();
+        let cores = [jobserver.wait(|| false), jobserver.wait(|| false)];
+        assert_eq!(client.available().unwrap(), 0);
+        jobserver.leave();
+        assert_eq!(client.available().unwrap(), 2);
+        drop(cores);
+        assert_eq!(client.available().unwrap(), 2);
     }
 
     #[test]

@@ -44,7 +44,7 @@ mod unwind;
 mod verify;
 mod work;
 
-pub use cores::{Core, use_jobserver, wait_for_core};
+pub use cores::{Core, leave_jobserver, use_jobserver, wait_for_core};
 pub use error::Error;
 pub use flash::write_image;
 pub use inspect::locate::{SourceFrame, StackEntry, locate};

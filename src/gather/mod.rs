@@ -168,6 +168,7 @@ impl Notes {
         keep_placed_data_whole(&mut module, link)?;
         self.common.mark(&module)?;
         module.run_passes("globaldce", &machine)?;
+        redirects::check_wrapped(&module, link)?;
         let tied = self.contexts.keep_frames(&module).into_iter();
         let tied_to_frames = tied.map(|it| it.name().into()).collect();
         (self.size_marks).spare_fast_code(&module, &opt_levels::named_by_fast_crates(inputs, link));

@@ -3,13 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::merge::Unit;
-use crate::llvm::{Linkage, Module};
+use crate::error::{Error, Result};
+use crate::llvm::{Global, Linkage, Module};
 use crate::request::Link;
 
 /// Does what `--wrap` does to uses of a symbol that other bitcode defines. GNU ld would not: it
 /// wraps only what an object leaves undefined.
 pub(super) fn wrap_uses(units: &[Unit<'_>], link: &Link<'_>) {
-    for name in link.command.values("--wrap") {
+    let names = link.command.values("--wrap").into_iter();
+    for name in names.filter(|_| !link.profile.has_lto) {
         let named = || {
             let units = units.iter();
             units.filter_map(|unit| Some((unit, unit.module.globals().find(|g| g.name() == name)?)))
@@ -24,6 +26,26 @@ pub(super) fn wrap_uses(units: &[Unit<'_>], link: &Link<'_>) {
                 None => declaration.rename(&wrapper),
             }
         }
+    }
+}
+
+/// With LTO, `--wrap` reaches only the uses that LLVM happens to leave, and no image tells which those were.
+pub(super) fn check_wrapped(program: &Module<'_>, link: &Link<'_>) -> Result<()> {
+    let wrapped = link.command.values("--wrap");
+    let is_unforeseen = |it: &Global<'_>| {
+        it.is_definition() && wrapped.contains(&&*it.name()) && !it.value().users().is_empty()
+    };
+    match program
+        .globals()
+        .filter(|_| link.profile.has_lto)
+        .find(is_unforeseen)
+    {
+        Some(global) => Err(Error::NeedsStock(format!(
+            "Rust code both defines and uses `{}`, and with LTO only the stock build can tell which \
+             uses `--wrap` reaches",
+            global.name()
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -26,7 +26,7 @@ pub(super) fn compiled(inputs: &Inputs, link: &Link<'_>) -> Result<Option<Linker
         }
     };
     let mut arguments = LinkerCommand::whole(&link.request.linker_args)?.arguments;
-    for file in (inputs.files.iter()).filter(|file| file.parts.iter().any(|it| is_bare(it))) {
+    for file in (inputs.files.iter()).filter(|file| file.parts.iter().any(is_bare)) {
         let parts = (file.parts.iter()).filter(|part| !matches!(part.content, Content::Metadata));
         let objects = parts.map(|part| Ok((part.name.clone(), object(file, part)?)));
         let mut objects = objects.collect::<Result<Vec<_>>>()?;

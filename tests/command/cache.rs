@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::board;
+use crate::support::image::symbols;
 use crate::support::{Call, Project};
 
 const INSTANCES: &str = include_str!("levers/instances.rs");
@@ -15,6 +16,7 @@ fn project(name: &str) -> Project {
 
 struct Linked {
     bytes: Vec<u8>,
+    symbols: Vec<String>,
     found: u64,
     compiled: u64,
     said: String,
@@ -26,8 +28,10 @@ fn link(project: &Project, build: Call) -> Linked {
     let run = (build.words("-v --message-format=json-render-diagnostics")).succeeds();
     let (_, line) = run.stderr.split_once(" Cache ").unwrap();
     let count = |word| line.split(' ').nth(word).unwrap().parse().unwrap();
+    let program = run.says("Outlined").executable();
     Linked {
-        bytes: fs::read(run.says("Outlined").executable()).unwrap(),
+        bytes: fs::read(&program).unwrap(),
+        symbols: symbols(&program),
         found: count(0),
         compiled: count(2),
         said: run.stderr,
@@ -68,6 +72,10 @@ fn a_cold_a_warm_and_a_damaged_cache_give_the_same_bytes() {
 
     project.write("src/cases.rs", &INSTANCES.replace("polls: 0", "polls: 1"));
     let edited = build();
+    assert_eq!(
+        edited.symbols, cold.symbols,
+        "a patch would hold more than the edit"
+    );
     assert!(edited.bytes != cold.bytes && (1..cold.compiled).contains(&edited.compiled));
 
     // As on a full disk, nothing can be written there.

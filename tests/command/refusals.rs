@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::board;
 use crate::support::Project;
 
 fn program(name: &str) -> Project {
@@ -104,5 +105,31 @@ fn a_build_that_links_nothing_says_so_every_time() {
     let project = library("rlib", "'rlib'");
     for _ in 0..2 {
         project.outline("build").succeeds().says("links no program");
+    }
+}
+
+#[test]
+fn wrap_reaches_the_calls_that_it_does_in_the_stock_build() {
+    let cases = r#"unsafe extern "C" { safe fn answer() -> u32; safe fn __real_answer() -> u32; }
+        #[unsafe(no_mangle)] extern "C" fn __wrap_answer() -> u32 { __real_answer() + 100 }
+        pub fn run() {
+            core::hint::black_box(app::scale as extern "C" fn(_, _) -> _);
+            _ = core::fmt::Write::write_fmt(&mut crate::Console, format_args!("{}", answer()));
+        }"#;
+    let answer = "#[unsafe(no_mangle)] extern \"C\" fn answer() -> u32 { 42 }";
+    let flags = board::RUSTFLAGS.replace(']', ", '-Clink-arg=--wrap=answer']");
+    for (lto, printed, said) in [
+        ("false", "142", "Outlined"),
+        ("'fat'", "42", "`--wrap` reaches"),
+    ] {
+        let project = board::running("wrapped", board::TARGET, cases)
+            .manifest(&format!("lto = {lto}"))
+            .file(
+                ".cargo/config.toml",
+                &board::config(board::TARGET, "", &flags),
+            );
+        project.write("src/lib.rs", &(project.read("src/lib.rs") + answer));
+        assert_eq!(project.stock("run").succeeds().stdout, printed);
+        assert_eq!(project.outline("run").succeeds().says(said).stdout, printed);
     }
 }

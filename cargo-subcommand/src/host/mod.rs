@@ -11,6 +11,8 @@ use std::sync::{Arc, OnceLock};
 
 use jobserver::Client;
 use signal_hook::consts::{SIGINT, SIGTERM};
+/// Runs none of LLVM's destructors, so other threads may still be in it.
+pub use signal_hook::low_level::exit as exit_at_once;
 
 pub use self::system::{
     alias_program, die_if_killed, on_large_stack, os_string, parent_has_variable, replace_process,

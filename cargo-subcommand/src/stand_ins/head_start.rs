@@ -8,15 +8,25 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::sync::Mutex;
+use std::thread;
 
 use anyhow::Result;
 use outline::LinkRequest;
 
+use crate::host;
+
 /// The stand-in's only argument, when it is to start early.
 pub const ARGUMENT: &str = "--outline-head-start";
 
+/// It ends early once its input is closed. Killed, it would take its tokens of the jobserver with it.
 pub fn run(request: &LinkRequest) -> Result<ExitCode> {
+    thread::spawn(|| {
+        _ = io::copy(&mut io::stdin(), &mut io::sink());
+        outline::leave_jobserver();
+        host::exit_at_once(1)
+    });
     io::stdout().write_all(&outline::start_early(request)?)?;
+    io::stdout().flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -42,7 +52,7 @@ impl HeadStart {
         if is_moot() {
             return;
         }
-        stand_in.arg(ARGUMENT).stdin(Stdio::null());
+        stand_in.arg(ARGUMENT).stdin(Stdio::piped());
         *running = (stand_in
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -56,7 +66,8 @@ impl HeadStart {
     /// Once the compiler has ended, nothing needs it.
     pub fn end(&self) {
         if let Some(mut child) = self.0.lock().expect("no holder panics").take() {
-            _ = child.kill().and_then(|()| child.wait());
+            // This closes its input first.
+            _ = child.wait();
         }
     }
 }
