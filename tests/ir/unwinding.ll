@@ -47,6 +47,35 @@ pad:
   resume { ptr, i32 } %e
 }
 
+; case: in a function that must not unwind, a plain call gains no landing pad
+; only: regions
+; target: x86_64-unknown-linux-gnu
+; has @a: invoke
+define i32 @a(i32 %x, i32 %y, ptr %p) nounwind uwtable personality ptr @__gcc_personality_v0 {
+  %s = mul i32 %x, 3
+  %t = call i32 @risk_a(i32 %s)
+  %u = xor i32 %t, %y
+  %r = invoke i32 @risk_b(i32 %u) to label %d unwind label %pad
+d:
+  ret i32 %r
+pad:
+  %e = landingpad { ptr, i32 } cleanup
+  call void @fail_a(i32 1)
+  unreachable
+}
+define i32 @b(i32 %x, i32 %y, ptr %p) nounwind uwtable personality ptr @__gcc_personality_v0 {
+  %s = mul i32 %x, 3
+  %t = call i32 @risk_a(i32 %s)
+  %u = xor i32 %t, %y
+  %r = invoke i32 @risk_b(i32 %u) to label %d unwind label %pad
+d:
+  ret i32 %r
+pad:
+  %e = landingpad { ptr, i32 } cleanup
+  store volatile i32 1, ptr %p
+  unreachable
+}
+
 ; case: clean-up code is shared, and runs in the same order
 ; only: regions
 ; share: @a @b

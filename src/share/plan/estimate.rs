@@ -139,8 +139,7 @@ impl<'a> Tally<'a> {
         self.region.calls += u32::from(makes_call);
         self.region.ends_in_call =
             makes_call || (self.region.ends_in_call && inst.kind == Kind::Ret);
-        self.plain_call_unwinds |=
-            inst.kind == Kind::Call && legal::unwinds(survey.module, &view.function, inst);
+        self.plain_call_unwinds |= inst.kind == Kind::Call && survey.module.may_unwind(inst);
         self.returns |= inst.kind == Kind::Ret;
         for (edge, &target) in inst
             .blocks

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::columns::{Columns, Source};
 use super::group::Region;
 use crate::ir::{BlockId, Flags, InstId, Kind, Operand, Text, Value};
-use crate::share::find::{Occurrence, legal};
+use crate::share::find::Occurrence;
 
 /// An unwind path that is longer than this is not searched, and its region is not shared.
 const LONGEST_UNWIND_PATH: usize = 2000;
@@ -83,8 +83,12 @@ impl Exits {
             else {
                 continue;
             };
+            // Even in a function that must not unwind, such a call is not to gain a pad.
+            let at_site =
+                |site: &Occurrence| site.view(&region.survey.views).inst(site.start + item);
             plain_call_unwinds |= inst.kind == Kind::Call
-                && legal::unwinds(region.survey.module, &view.function, inst);
+                && (region.sites.iter().filter_map(at_site))
+                    .any(|it| region.survey.module.may_unwind(it));
             let mut leaving: Vec<_> = (inst.kind == Kind::Ret)
                 .then_some((None, Exit::Return))
                 .into_iter()
