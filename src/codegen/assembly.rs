@@ -78,7 +78,7 @@ impl Build<'_> {
             text.code = asm::separate_return_columns(&text.code);
         }
         let object = trip.object(empty_module, &text)?;
-        let mut generated = self.generated(object, &outcome.source_map, finished);
+        let mut generated = self.generated(object, outcome.source_map, finished);
         for refusal in outcome.refusals {
             reporter.lose(format!(
                 "the checker refused a rewrite of machine code, so this function is kept as it \

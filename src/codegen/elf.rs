@@ -1,4 +1,4 @@
-//! Two edits to a finished ELF file: other names, and one more section.
+//! Edits to a finished ELF file: other names, other contents, and one more section.
 //!
 //! A table that grows is written anew at the end of the file, so nothing else moves.
 
@@ -75,8 +75,19 @@ impl<'f> Elf<'f> {
     }
 
     pub(super) fn has_section(&self, name: &str) -> bool {
+        self.section_named(name).is_some()
+    }
+
+    /// For a section that is not loaded.
+    pub(super) fn replace_section(&mut self, name: &str, contents: &[u8]) {
+        if let Some(section) = self.section_named(name) {
+            self.set_contents(section, contents);
+        }
+    }
+
+    fn section_named(&self, name: &str) -> Option<usize> {
         let names = self.contents(self.section_names());
-        (self.sections()).any(|section| string_at(names, self.get(section, NAME)) == Some(name))
+        (self.sections()).find(|&section| string_at(names, self.get(section, NAME)) == Some(name))
     }
 
     /// Adds a section that is not loaded.

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod elf;
+mod line_tables;
 mod pieces;
 mod rival;
 mod round_trip;
@@ -40,23 +41,26 @@ pub struct Generated {
     pub object: Vec<u8>,
     pub shared: Shared,
     pub decisions: Decisions,
-    /// For [`add_sections`]. A static library's object has it already.
-    pub source_map: Option<Vec<u8>>,
+    /// For [`complete`]. A static library's object has it already.
+    pub source_map: SourceMap,
 }
 
 /// Holds [`Options::record`](crate::Options).
 const RECORD_SECTION: &str = ".comment.outline";
 
-/// Puts the record of the build into a linked ELF program, and the source map if it has kept its line
-/// table. The linker never sees those sections, since a script may refuse or misplace one that it
+/// Gives a linked ELF program a line table for each compile unit, the record of the build, and the
+/// source map if it has kept its lines. The linker never sees those sections, since a script may refuse or misplace one that it
 /// does not name.
-pub fn add_sections(program: &Path, record: &str, map: Option<&[u8]>) -> Result<()> {
+pub fn complete(program: &Path, record: &str, mut map: SourceMap) -> Result<()> {
     let mut file = fs::read(program).map_err(Error::io("read", program))?;
-    let Some(mut elf) = Elf::of(&mut file) else {
+    if Elf::of(&mut file).is_none() {
         return Ok(());
-    };
-    if let Some(map) = map.filter(|_| elf.has_section(".debug_line")) {
-        elf.add_section(source_map::SECTION, map);
+    }
+    line_tables::separate(&mut file, &mut map)
+        .map_err(|error| Error::input("the linked program's debug info", error))?;
+    let mut elf = Elf::of(&mut file).expect("it was one before");
+    if let Some(map) = map.section().filter(|_| elf.has_section(".debug_line")) {
+        elf.add_section(source_map::SECTION, &map);
     }
     elf.add_section(RECORD_SECTION, record.as_bytes());
     fs::write(program, file).map_err(Error::io("write", program))
@@ -116,7 +120,11 @@ impl Build<'_> {
             self.link.settings(),
             reporter,
             |module, machine, finished| {
-                Ok(self.generated(module.emit_object(machine)?, &self.source_map(), finished))
+                Ok(self.generated(
+                    module.emit_object(machine)?,
+                    self.source_map().into_owned(),
+                    finished,
+                ))
             },
         )
     }
@@ -129,25 +137,36 @@ impl Build<'_> {
             outlines: self.shared.is_none(),
             ..link.settings().clone()
         };
-        let ir = ir::merge_compile_units(self.ir());
+        let keeps_units = line_tables::can_be_separated(link);
+        let ir = match keeps_units {
+            true => self.ir().into(),
+            false => ir::merge_compile_units(self.ir()),
+        };
+        // LLVM's outliner and some of its options look across functions.
+        let may_cut = (isa == Isa::X86 || !settings.outlines)
+            && link.profile.llvm_arguments.is_empty()
+            && (keeps_units || !ir.contains("!DISubprogram("));
+        let count = match may_cut {
+            true if link.options().share_everything => pieces::count(&ir, isa).max(2),
+            true => pieces::count(&ir, isa),
+            false => 1,
+        };
         let (text, trip, facts, finished) =
             self.compile(ir, &settings, reporter, |mut module, machine, finished| {
                 let mut facts = Facts::new(&module);
                 let trip = RoundTrip::prepare(&mut module, isa, link.settings())?;
                 facts.meet_assembly(&trip.module_assembly);
-                if isa != Isa::X86 {
+                if isa != Isa::X86 && count == 1 {
                     return Ok((module.emit_assembly(machine)?, trip, facts, finished));
                 }
                 let ir = module.print();
                 drop(module);
-                // Some of LLVM's options make it look across functions.
-                let whole =
-                    pieces::generate(ir, &settings, link.profile.llvm_arguments.is_empty())?;
+                let whole = pieces::generate(ir, &settings, count)?;
                 whole
                     .warnings
                     .iter()
                     .for_each(|warning| reporter.warn(warning));
-                Ok((whole.text, trip, facts, finished))
+                Ok((whole.output, trip, facts, finished))
             })?;
         let text = trip.readable(text)?;
         self.dump("generated.s", || text.code.clone())?;
@@ -178,10 +197,16 @@ impl Build<'_> {
     }
 
     /// With all that was decided before code generation.
-    fn generated(&self, mut object: Vec<u8>, map: &SourceMap, finished: Finished) -> Generated {
-        let mut source_map = map.section();
+    fn generated(
+        &self,
+        mut object: Vec<u8>,
+        source_map: SourceMap,
+        finished: Finished,
+    ) -> Generated {
         // Another program links a static library.
-        if let Some(map) = source_map.take_if(|_| self.link.request.static_library) {
+        if self.link.request.static_library
+            && let Some(map) = source_map.section()
+        {
             (Elf::of(&mut object).iter_mut())
                 .for_each(|elf| elf.add_section(source_map::SECTION, &map));
         }

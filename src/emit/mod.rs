@@ -38,11 +38,7 @@ pub(crate) fn command(
         // Linkers and the compilers that drive them all take this spelling.
         arguments.extend(["-z", "pack-relative-relocs"].map(str::to_owned));
     }
-    let keeps_relocations =
-        |word: &&str| ["-q", "-r", "-emit-relocs", "--emit-relocs", "--relocatable"].contains(word);
-    if link.target().is_wasm()
-        && link.profile.strip_debug_info
-        && !link.command.words().iter().any(keeps_relocations)
+    if link.target().is_wasm() && link.profile.strip_debug_info && !link.command.keeps_relocations()
     {
         // Debug info and relocations would not follow the code that this shortens.
         arguments.push("--compress-relocations".to_owned());

@@ -25,7 +25,7 @@ pub(super) fn merge<'a>(
     link: &Link<'_>,
     reporter: &Reporter<'_>,
 ) -> Result<Module<'a>> {
-    let units = live(units, roots);
+    let units = live(units, |it| can_be_internal(it, roots));
     let total = units.len();
     let (standard, own): (Vec<_>, Vec<_>) = units.into_iter().partition(|unit| unit.is_standard);
     defer_definitions(&standard, roots);
@@ -65,7 +65,7 @@ pub(super) fn internalise(program: &Module<'_>, roots: &Roots<'_>) {
 
 /// The units that may hold something live. The linker is to skip each of their functions that no
 /// other of them names, unless its own unit needs it.
-fn live<'a>(units: Vec<Unit<'a>>, roots: &Roots<'_>) -> Vec<Unit<'a>> {
+fn live<'a>(units: Vec<Unit<'a>>, may_go: impl Fn(Global<'_>) -> bool) -> Vec<Unit<'a>> {
     let visible = |index: usize| units[index].module.globals().filter(|it| !it.is_local());
     let mut definers = FxHashMap::<_, Vec<usize>>::default();
     for index in 0..units.len() {
@@ -73,9 +73,8 @@ fn live<'a>(units: Vec<Unit<'a>>, roots: &Roots<'_>) -> Vec<Unit<'a>> {
         defined.for_each(|it| definers.entry(it.name()).or_default().push(index));
     }
     // A linker script may keep a static. Two definitions of one name are for the linker to refuse.
-    let is_optional = |it: Global<'_>| {
-        it.is_function() && can_be_internal(it, roots) && definers[&it.name()].len() == 1
-    };
+    let is_optional =
+        |it: Global<'_>| it.is_function() && may_go(it) && definers[&it.name()].len() == 1;
     let is_wanted = |index: usize| {
         units[index].module.has_notes_for_linker()
             || visible(index).any(|it| it.is_definition() && !is_optional(it))
@@ -125,4 +124,39 @@ fn can_be_internal(global: Global<'_>, roots: &Roots<'_>) -> bool {
         && global.is_definition()
         && !global.has_comdat()
         && !roots.contains(&global.name())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::llvm::Llvm;
+
+    #[test]
+    fn a_unit_is_read_only_if_something_live_may_need_it() {
+        Llvm::for_tests();
+        let function = |name: &str, callee: &str| {
+            format!(
+                "declare void @{callee}()\ndefine void @{name}() {{ call void @{callee}() ret void }}"
+            )
+        };
+        let sources = [
+            ("indirect", function("far", "abort")),
+            ("dead", function("unused", "behind")),
+            ("behind the dead", function("behind", "near")),
+            ("root", function("main", "near")),
+            ("direct", function("near", "far")),
+            ("static", "@table = global i32 1".to_owned()),
+        ];
+        let context = Context::new();
+        let all = sources.map(|(name, ir)| (name, context.parse(&ir).unwrap().bitcode()));
+        let units = all.iter().map(|(name, bitcode)| Unit {
+            name: (*name).to_owned(),
+            module: context.read(name, bitcode).unwrap(),
+            bitcode,
+            is_standard: false,
+        });
+        let kept = live(units.collect(), |it| it.name() != "main");
+        let names = Vec::from_iter(kept.iter().map(|it| it.name.as_str()));
+        assert_eq!(names, ["indirect", "root", "direct", "static"]);
+    }
 }

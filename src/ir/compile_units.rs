@@ -1,4 +1,5 @@
-//! Merges compile units, so that debug info can pass through assembly text without loss.
+//! Merges compile units, where debug info passes through assembly text and no later step can give
+//! each its own line table.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -40,7 +41,7 @@ impl<'a> Units<'a> {
         let (_, metadata) = ir.split_once("\n!llvm.dbg.cu = ")?;
         let nodes = || metadata.lines().filter_map(|line| line.split_once(" = "));
         let units: Vec<(&str, &str)> = nodes()
-            .filter(|(_, node)| node.starts_with("distinct !DICompileUnit("))
+            .filter(|(_, node)| is_unit(node))
             .filter(|(_, node)| field(node, "emissionKind") != Some("NoDebug"))
             .collect();
         let (kept, unit) = units
@@ -74,17 +75,13 @@ impl<'a> Units<'a> {
     fn rewrite(&self, line: &str, out: &mut String) {
         let name = line.split(' ').next().unwrap_or_default();
         if self.merged.contains(name) {
-            let mut rest = line.strip_suffix(')').unwrap_or(line).to_owned();
             let mut lists = String::new();
             for (list, items) in LISTS.iter().zip(&self.lists) {
-                if let Some(tuple) = field(line, list) {
-                    rest = rest.replacen(&format!(", {list}: {tuple}"), "", 1);
-                }
                 if name == self.kept && !items.is_empty() {
                     let _ = write!(lists, ", {list}: !{{{}}}", items.join(", "));
                 }
             }
-            out.extend([&rest, &lists, ")"]);
+            out.extend([&without_lists(line), &lists, ")"]);
         } else if line[name.len()..].starts_with(" = distinct !DISubprogram(")
             && let Some(unit) = field(line, "unit").filter(|unit| self.merged.contains(unit))
             && let Some((before, after)) = line.rsplit_once(&format!(", unit: {unit}"))
@@ -100,6 +97,21 @@ impl<'a> Units<'a> {
             *out += line;
         }
     }
+}
+
+pub(super) fn is_unit(node: &str) -> bool {
+    node.starts_with("distinct !DICompileUnit(")
+}
+
+/// A compile unit without its [`LISTS`], and without its closing bracket.
+pub(super) fn without_lists(unit: &str) -> String {
+    let mut rest = unit.strip_suffix(')').unwrap_or(unit).to_owned();
+    for list in LISTS {
+        if let Some(tuple) = field(unit, list) {
+            rest = rest.replacen(&format!(", {list}: {tuple}"), "", 1);
+        }
+    }
+    rest
 }
 
 /// The value of a field that comes after the node's strings.

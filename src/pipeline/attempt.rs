@@ -6,14 +6,14 @@ use crate::error::{Error, Result};
 use crate::gather::Inputs;
 use crate::gather::natives::{self, Known};
 use crate::llvm::Context;
-use crate::records::Summary;
+use crate::records::{SourceMap, Summary};
 use crate::request::{Link, LinkerCommand, Reporter};
 use crate::{optimise, protect, share};
 
 pub(super) struct Built {
     pub(super) inputs: Inputs,
     pub(super) object: Vec<u8>,
-    pub(super) source_map: Option<Vec<u8>>,
+    pub(super) source_map: SourceMap,
     /// Objects to link beside that one.
     pub(super) native: Vec<Vec<u8>>,
     /// The symbols that must have their addresses of the stock image.
@@ -65,6 +65,7 @@ pub(super) fn build(
     let shares = link.options().sharing && !link.restraints.shares_nothing;
     let (parsed, optimised) = (optimised.parsed.take(), &optimised);
     let (ir, stack) = (&optimised.ir, &optimised.stack);
+    let parsed = parsed.filter(|_| shares);
     let shared = shares.then(|| share::share(ir, parsed, optimised.budget, stack, link, reporter));
     let shared = shared.transpose()?;
     let build = Build {

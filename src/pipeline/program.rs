@@ -114,9 +114,10 @@ impl Job<'_> {
                 .then(|| verify::stack::report(reference, &image, link.target())),
             ..built.summary
         };
-        match self.reporter.phase("link", || {
-            self.ship(&command, built.source_map.as_deref(), summary)
-        })? {
+        match self
+            .reporter
+            .phase("link", || self.ship(&command, built.source_map, summary))?
+        {
             Ok(summary) => Ok(Ok(summary)),
             Err(failure) if stock.leniency.is_forced => Err(failure.into_error()),
             Err(failure) => Ok(Err(Setback::of(&failure))),

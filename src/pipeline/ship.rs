@@ -8,7 +8,7 @@ use crate::codegen;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::linker::{Failure, Leniency, Outcome};
-use crate::records::{Stock, StockShipped, Summary};
+use crate::records::{SourceMap, Stock, StockShipped, Summary};
 use crate::request::{LinkerCommand, Purpose};
 
 impl Job<'_> {
@@ -16,7 +16,7 @@ impl Job<'_> {
     pub(super) fn ship(
         self,
         command: &LinkerCommand,
-        source_map: Option<&[u8]>,
+        source_map: SourceMap,
         mut summary: Summary,
     ) -> Outcome<Summary> {
         summary.artifact = command.output()?;
@@ -92,7 +92,7 @@ impl Job<'_> {
         }
         let shipped = self
             .reporter
-            .phase("link", || self.ship(command, None, summary))?;
+            .phase("link", || self.ship(command, SourceMap::default(), summary))?;
         shipped.map_err(|failure| failure.into_error())
     }
 
@@ -121,11 +121,11 @@ impl Job<'_> {
         Ok(read(&file)?.flash_bytes())
     }
 
-    fn finished(self, mut summary: Summary, source_map: Option<&[u8]>) -> Result<Summary> {
+    fn finished(self, mut summary: Summary, source_map: SourceMap) -> Result<Summary> {
         let stock = summary.stock.as_mut().filter(|it| it.shipped.is_some());
         if stock.is_none() {
             let record = self.linker.request.options.record();
-            codegen::add_sections(&summary.artifact, &record, source_map)?;
+            codegen::complete(&summary.artifact, &record, source_map)?;
         }
         let image = read(&summary.artifact)?;
         (summary.loaded_bytes, summary.ram_bytes) = (image.flash_bytes(), image.writable_bytes());

@@ -74,6 +74,20 @@ impl SourceMap {
         self.frames.insert_full(frame).0
     }
 
+    /// Each number of a file in the line table that it holds.
+    pub(crate) fn file_numbers(&mut self) -> impl Iterator<Item = &mut u64> {
+        let shared = self.marks.iter_mut().filter_map(|meaning| match meaning {
+            Meaning::Shared(places) => Some(places),
+            Meaning::Site(_) | Meaning::Forwarded { .. } => None,
+        });
+        shared
+            .flatten()
+            .filter_map(|(_, place)| match &mut place.0 {
+                Source::Line(file, ..) => Some(file),
+                Source::Unknown | Source::Frame(_) => None,
+            })
+    }
+
     /// The contents of its section. There is none if nothing is marked.
     pub(crate) fn section(&self) -> Option<Vec<u8>> {
         let json = || serde_json::to_vec(&(VERSION, self)).expect("the map is plain data");

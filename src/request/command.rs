@@ -161,6 +161,11 @@ impl LinkerCommand {
         words
     }
 
+    pub(crate) fn keeps_relocations(&self) -> bool {
+        let options = ["-q", "-r", "-emit-relocs", "--emit-relocs", "--relocatable"];
+        self.words().iter().any(|word| options.contains(word))
+    }
+
     /// The values of an option such as `-L` or `--wrap`, joined to it or not.
     pub(crate) fn values(&self, option: &str) -> Vec<&str> {
         let mut words = self.words().into_iter();

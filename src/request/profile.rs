@@ -152,7 +152,7 @@ impl Profile {
                 .any(|it| it.starts_with("uwtable")),
             panics_abort: matches!(flags.value("-Cpanic"), Some("abort" | "immediate-abort")),
             has_lto: flags.is_given("-Clto") || flags.is_given("-Clinker-plugin-lto"),
-            has_fat_lto: flags.switch("-Clto") == Some(true) || flags.value("-Clto") == Some("fat"),
+            has_fat_lto: flags.has_fat_lto(),
             has_plain_passes: !MORE_PASSES.iter().any(|it| flags.is_given(it)),
             llvm_arguments: flags.llvm_arguments(),
             strip_debug_info: flags.strips_debug_info(),

@@ -84,6 +84,10 @@ impl RustcArguments {
         words.into_iter().flatten().cloned().collect()
     }
 
+    pub fn has_fat_lto(&self) -> bool {
+        RustcFlags::parse(&self.words).is_ok_and(|flags| flags.has_fat_lto())
+    }
+
     pub fn crate_name(&self) -> &str {
         self.value("--crate-name").unwrap_or("main")
     }
@@ -189,6 +193,10 @@ impl RustcFlags {
     /// Whether a flag that takes a kind or a path, as `-Clto` does, is given and not off.
     pub(super) fn is_given(&self, name: &str) -> bool {
         !matches!(self.value(name), None | Some("n" | "no" | "off" | "false"))
+    }
+
+    pub(super) fn has_fat_lto(&self) -> bool {
+        self.switch("-Clto") == Some(true) || self.value("-Clto") == Some("fat")
     }
 
     pub(super) fn opt_level(&self) -> Result<OptLevel> {

@@ -3,9 +3,7 @@
 //! They run in a copy of the linker's stand-in. The wrapper puts its output into a file that it keeps
 //! locked until then, so the link waits for just as long as that is worth it.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::sync::Mutex;
 use std::thread;
@@ -13,6 +11,7 @@ use std::thread;
 use anyhow::Result;
 use outline::LinkRequest;
 
+use super::promise::Promise;
 use crate::host;
 
 /// The stand-in's only argument, when it is to start early.
@@ -30,24 +29,13 @@ pub fn run(request: &LinkRequest) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The file that the link waits for. It stays empty unless it is [filled](HeadStart::fill).
-pub struct Handover(File);
-
-impl Handover {
-    pub fn create(path: &Path) -> io::Result<Self> {
-        let file = File::create(path)?;
-        file.lock()?;
-        Ok(Self(file))
-    }
-}
-
 /// The process that has started early, if there is one.
 #[derive(Default)]
 pub struct HeadStart(Mutex<Option<Child>>);
 
 impl HeadStart {
     /// Whatever fails here fails again in the link, which tells of it.
-    pub fn fill(&self, mut handover: Handover, mut stand_in: Command, is_moot: impl Fn() -> bool) {
+    pub fn fill(&self, result: Promise, mut stand_in: Command, is_moot: impl Fn() -> bool) {
         let mut running = self.0.lock().expect("no holder panics");
         if is_moot() {
             return;
@@ -60,7 +48,7 @@ impl HeadStart {
         .ok();
         let output = running.as_mut().and_then(|child| child.stdout.take());
         drop(running);
-        _ = output.map(|mut output| io::copy(&mut output, &mut handover.0));
+        _ = output.map(|output| result.keep(output));
     }
 
     /// Once the compiler has ended, nothing needs it.

@@ -17,8 +17,9 @@ use outline::{Bitcode, Error, Event, LinkRequest, Summary};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::head_start::{self, Handover};
+use super::head_start;
 use super::notice::Notice;
+use super::promise::Promise;
 use crate::ui::progress::Progress;
 use crate::{host, subprocess};
 
@@ -47,9 +48,6 @@ pub struct LinkerStandIn {
     pub program: PathBuf,
     folder: TempDir,
 }
-
-/// Holds the stand-in back, by a lock on an open file, until it is told where the bitcode is.
-pub struct BitcodePromise(File);
 
 /// How a compiler and its link ended.
 pub struct LinkOutcome {
@@ -212,21 +210,14 @@ impl LinkJob {
     }
 }
 
-impl BitcodePromise {
-    pub fn keep(mut self, bitcode: &Bitcode) -> Result<()> {
-        Ok(self.0.write_all(&serde_json::to_vec(bitcode)?)?)
-    }
-}
-
 impl LinkerStandIn {
-    pub fn promise_bitcode(&self) -> Result<BitcodePromise> {
-        let file = File::create(self.folder.path().join(BITCODE_FILE))?;
-        file.lock()?;
-        Ok(BitcodePromise(file))
+    /// Holds the stand-in back until it is given a [`outline::Bitcode`] as JSON.
+    pub(super) fn promise_bitcode(&self) -> io::Result<Promise> {
+        Promise::make(&self.folder.path().join(BITCODE_FILE))
     }
 
-    pub(super) fn promise_head_start(&self) -> Result<Handover> {
-        Ok(Handover::create(&self.folder.path().join(HEAD_START_FILE))?)
+    pub(super) fn promise_head_start(&self) -> io::Result<Promise> {
+        Promise::make(&self.folder.path().join(HEAD_START_FILE))
     }
 
     pub fn has_started(&self) -> bool {

@@ -7,6 +7,7 @@ mod head_start;
 pub mod images;
 pub mod linker;
 pub mod notice;
+mod promise;
 pub mod recorder;
 pub mod records;
 pub mod session;

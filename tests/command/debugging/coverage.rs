@@ -17,6 +17,8 @@ struct Coverage {
     lines: f64,
     /// The variables of the source that have a location somewhere.
     variables: usize,
+    /// The compile units that have lines, by their crates' root files.
+    units: BTreeSet<String>,
 }
 
 fn coverage(program: &Path) -> Coverage {
@@ -39,15 +41,21 @@ fn coverage(program: &Path) -> Coverage {
         .collect();
 
     let (mut described, mut variables) = (BTreeSet::new(), BTreeSet::new());
-    let mut headers = dwarf.units();
+    let (mut headers, mut tables, mut units) = (dwarf.units(), BTreeSet::new(), BTreeSet::new());
     while let Some(header) = headers.next().unwrap() {
         let unit = dwarf.unit(header).unwrap();
-        described.extend(lines(unit.unit_ref(&dwarf)).into_iter().flatten());
+        let table = unit.line_program.as_ref().unwrap().header().offset();
+        assert!(tables.insert(table.0), "two units have one line table");
+        let lines = lines(unit.unit_ref(&dwarf));
+        let name = unit.name.unwrap().to_string_lossy();
+        units.extend((name.split("/@/").next().map(str::to_owned)).filter(|_| !lines.is_empty()));
+        described.extend(lines.into_iter().flatten());
         variables.extend(located_variables(&dwarf, unit.unit_ref(&dwarf), &code));
     }
     Coverage {
         lines: described.intersection(&code).count() as f64 / code.len() as f64,
         variables: variables.len(),
+        units,
     }
 }
 
@@ -166,6 +174,11 @@ fn compare(project: &Project, args: &str) -> (f64, f64) {
         after.variables as f64 / before.variables as f64,
     );
     println!("{args}: lines {:.3}, variables {:.3}", ratios.0, ratios.1);
+    assert!(
+        after.units.intersection(&before.units).count() > 1,
+        "{:?}",
+        after.units
+    );
     let known = errors(project, &stock);
     let new: Vec<_> = errors(project, &outlined)
         .into_iter()
@@ -179,6 +192,29 @@ fn compare(project: &Project, args: &str) -> (f64, f64) {
 fn firmware_keeps_its_lines_and_variables() {
     let (lines, variables) = compare(&Project::at("examples/firmware"), "--locked --bin logger");
     assert!(lines >= 0.97 && variables >= 0.90, "{lines} {variables}");
+}
+
+#[test]
+fn code_that_is_generated_in_pieces_keeps_its_units_in_each_version_of_dwarf() {
+    for (version, target) in [
+        (4, "riscv32imac-unknown-none-elf"),
+        (5, "thumbv7m-none-eabi"),
+    ] {
+        let project = super::traced("units", target);
+        let flags = format!("-Clink-arg=-Tlink.x -Cdwarf-version={version}");
+        let stock = project.stock("build").env("RUSTFLAGS", &flags).executable();
+        let ours = project
+            .outline("build")
+            .env("RUSTFLAGS", &flags)
+            .shared_executable();
+        let Coverage { lines, units, .. } = coverage(&ours);
+        assert!(
+            lines > 0.5 && units.contains("src/main.rs") && units.len() > 1,
+            "{lines} {units:?}"
+        );
+        let (known, found) = (errors(&project, &stock), errors(&project, &ours));
+        assert!(found.is_subset(&known), "{found:?}");
+    }
 }
 
 #[test]

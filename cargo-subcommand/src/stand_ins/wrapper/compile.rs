@@ -96,7 +96,7 @@ fn compile_final(
     job.save_to = save_to("");
     let stand_in = job.install(&session.scratch_dir)?;
     let promise = stand_in.promise_bitcode()?;
-    let may_start_early = products.is_linked && rewrite::has_fat_lto(arguments);
+    let may_start_early = products.is_linked && arguments.has_fat_lto();
     let handover = may_start_early.then(|| stand_in.promise_head_start());
     let (handover, head_start) = (handover.transpose()?, HeadStart::default());
     let has_ended = AtomicBool::new(false);
@@ -114,7 +114,7 @@ fn compile_final(
         let second = scope.spawn(|| {
             let _core = outline::wait_for_core(is_idle);
             let found = second_run.find_bitcode();
-            promise.keep(&found.linked)?;
+            promise.keep(&serde_json::to_vec(&found.linked)?[..])?;
             if let Some(handover) = handover {
                 let mut command = Command::new(&stand_in.program);
                 prepare_for_link(session, &mut command);

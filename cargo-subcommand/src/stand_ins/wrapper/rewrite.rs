@@ -48,10 +48,6 @@ pub fn has_lto(arguments: &RustcArguments) -> bool {
     switch(arguments, "lto") == Some(true)
 }
 
-pub fn has_fat_lto(arguments: &RustcArguments) -> bool {
-    has_lto(arguments) && arguments.codegen("lto") != Some("thin")
-}
-
 /// Whether the crate's objects are bitcode, and no machine code.
 pub fn makes_only_bitcode(arguments: &RustcArguments) -> bool {
     switch(arguments, "linker-plugin-lto") == Some(true)
