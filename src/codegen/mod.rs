@@ -137,9 +137,11 @@ impl Build<'_> {
             outlines: self.shared.is_none(),
             ..link.settings().clone()
         };
-        let keeps_units = line_tables::can_be_separated(link);
+        // LLVM writes no unit that has only directives, yet lets other units refer to it.
+        let keeps_units =
+            line_tables::can_be_separated(link) && !self.ir().contains(": DebugDirectivesOnly");
         let ir = match keeps_units {
-            true => self.ir().into(),
+            true => ir::even_out_compile_units(self.ir()),
             false => ir::merge_compile_units(self.ir()),
         };
         // LLVM's outliner and some of its options look across functions.
@@ -161,7 +163,7 @@ impl Build<'_> {
                 }
                 let ir = module.print();
                 drop(module);
-                let whole = pieces::generate(ir, &settings, count)?;
+                let whole = pieces::generate(ir, &settings, count, reporter)?;
                 whole
                     .warnings
                     .iter()

@@ -1,5 +1,4 @@
-//! Merges compile units, where debug info passes through assembly text and no later step can give
-//! each its own line table.
+//! Prepares compile units for the trip through assembly text.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -9,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The fields of a compile unit that list what it describes, apart from its functions.
 const LISTS: [&str; 5] = ["enums", "retainedTypes", "globals", "imports", "macros"];
 
-/// Makes one compile unit of all that the module's debug info has.
+/// Makes one compile unit of all, for a program in which no later step can give each its own line table.
 pub fn merge_compile_units(ir: &str) -> Cow<'_, str> {
     let Some(units) = Units::of(ir) else {
         return ir.into();
@@ -23,6 +22,38 @@ pub fn merge_compile_units(ir: &str) -> Cow<'_, str> {
         out.push('\n');
     }
     out.into()
+}
+
+/// Has all compile units describe as much as the fullest does, so that a function that only calls
+/// shared code keeps its name. None has DWARF 5's index of names if some lack it, since gdb takes
+/// that index to be complete.
+pub fn even_out_compile_units(ir: &str) -> Cow<'_, str> {
+    const FULL: &str = ", emissionKind: FullDebug";
+    const NO_INDEX: &str = ", nameTableKind: None";
+    let metadata = ir.split_once("\n!llvm.dbg.cu = ").unwrap_or_default().1;
+    let nodes = metadata.lines().filter_map(|line| line.split_once(" = "));
+    let units = Vec::from_iter(nodes.map(|it| it.1).filter(|it| is_unit(it)));
+    let [has_full, lacks_index] =
+        [FULL, NO_INDEX].map(|it| units.iter().any(|unit| unit.contains(it)));
+    let (mut out, mut copied) = (String::new(), 0);
+    for unit in units {
+        let mut even = unit.to_owned();
+        if has_full {
+            even = even.replace(", emissionKind: LineTablesOnly", FULL);
+        }
+        if lacks_index && field(unit, "nameTableKind").is_none() {
+            even.insert_str(even.len() - ")".len(), NO_INDEX);
+        }
+        if even != unit {
+            let start = unit.as_ptr().addr() - ir.as_ptr().addr();
+            out.extend([&ir[copied..start], &even]);
+            copied = start + unit.len();
+        }
+    }
+    match copied {
+        0 => ir.into(),
+        _ => (out + &ir[copied..]).into(),
+    }
 }
 
 /// Compile units that become one. Assembly text can state only one line table, and a debugger

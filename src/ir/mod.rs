@@ -33,7 +33,7 @@ pub use text::{Text, text};
 
 pub use address_records::bound_address_records;
 pub use cfg::Cfg;
-pub use compile_units::merge_compile_units;
+pub use compile_units::{even_out_compile_units, merge_compile_units};
 pub use debug::{DebugInfo, Node};
 pub use excerpt::{Batch, Excerpt};
 pub use function::{Block, BlockId, Function, Header, InstId, Param};

@@ -178,9 +178,10 @@ fn address_around(line: &str, name: &str) -> String {
     let (before, after) = (&line[..at], &line[at + name.len()..]);
     let field = || {
         let start = before.rfind("getelementptr ")?;
-        let opening = before[start..].strip_suffix("(i8, ptr ")?;
-        let end = at + name.len() + after.find(')')?;
-        (!opening.contains([',', '('])).then(|| &line[start..=end])
+        let flags = before[start..].strip_suffix("(i8, ptr ")?;
+        let (offset, _) = after.split_once(')')?;
+        let is_plain = !flags.contains([',', '(']) && !offset.contains(['(', '@']);
+        is_plain.then(|| &line[start..=at + name.len() + offset.len()])
     };
     format!("ptr {}", field().unwrap_or(name))
 }

@@ -14,7 +14,7 @@ pub const PASS: Pass = Pass {
 };
 
 const UNIT: &str = r#"!llvm.dbg.cu = !{!1000}
-    !1000 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !1001, emissionKind: LineTablesOnly)
+    !1000 = distinct !DICompileUnit(language: DW_LANG_Rust, file: !1001, emissionKind: LineTablesOnly, nameTableKind: None)
     !1001 = !DIFile(filename: "outline", directory: "")"#;
 
 fn describe(Program { module, link, .. }: &mut Program<'_, '_>) -> Result<()> {

@@ -113,7 +113,9 @@ impl<'a> Parser<'a> {
                 .strip_suffix(':')
                 .filter(|label| label.starts_with(".Lsec_end"))
             {
-                Some(label) if after.is_empty() => return function.section_end = Some(label),
+                Some(label) if after.is_empty() && function.is_open() => {
+                    return function.section_end = Some(label);
+                }
                 // It does not have the section to itself.
                 _ => function.fate = Fate::Untouched,
             }

@@ -5,6 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::join::opens_section;
+
 /// The lines that follow a piece's functions, without its debug info.
 #[derive(Default)]
 pub(super) struct Data<'t> {
@@ -27,13 +29,12 @@ impl<'t> Data<'t> {
         for line in lines.into_iter().filter(|it| !it.is_empty()) {
             let (directive, operands) = line.trim_start().split_once('\t').unwrap_or_default();
             let first = operands.split(',').next().unwrap_or_default();
-            match directive {
-                ".section" => {
-                    section = operands;
-                    continue;
-                }
-                ".type" => open = Some(first),
-                _ => {}
+            if opens_section(line) {
+                section = line;
+                continue;
+            }
+            if directive == ".type" {
+                open = Some(first);
             }
             let Some(variable) = open.map(|name| data.variables.entry(name).or_default()) else {
                 data.other_lines.push(line);

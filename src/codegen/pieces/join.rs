@@ -21,8 +21,10 @@ const SECTION: &str = "\t.section\t";
 /// One piece's text, taken apart.
 struct Parts<'t> {
     functions: &'t str,
-    /// All that follows the last function of the module.
-    ending: &'t str,
+    /// Where its debug info takes the sections of those functions to end.
+    ends_of_code: Vec<&'t str>,
+    /// All else that follows the last function of the module.
+    ending: Vec<&'t str>,
     /// The ending's sections of debug info.
     debug: Vec<&'t str>,
     data: Data<'t>,
@@ -37,7 +39,7 @@ pub(super) fn join(texts: &[String]) -> Option<String> {
     let raised = (parts[0].data).to_suit(&Vec::from_iter(parts[1..].iter().map(|it| &it.data)))?;
 
     let (mut code, mut debug) = (files(texts), String::new());
-    let mut defined = FxHashSet::from_iter(labels(parts[0].ending));
+    let mut defined = FxHashSet::from_iter(parts[0].ending.iter().copied().flat_map(labels));
     let mut has_line_table = parts[0].debug.iter().any(|it| is_line_table(it));
     for (piece, parts) in parts.iter().enumerate() {
         // All units name the one line table that the assembler makes.
@@ -45,25 +47,31 @@ pub(super) fn join(texts: &[String]) -> Option<String> {
             piece > 0 && !(is_line_table(section) && std::mem::replace(&mut has_line_table, true))
         };
         let sections = Vec::from_iter(parts.debug.iter().filter(is_wanted).copied());
-        let own = sections.iter().copied().chain([parts.functions]);
+        let own = (sections.iter().chain(&parts.ends_of_code).copied()).chain([parts.functions]);
         let taken = own.flat_map(labels).filter(|it| !defined.insert(*it));
         let renamer = Renamer {
             taken: taken.collect(),
             piece,
         };
         renamer.append(&standing_alone(parts.functions), &mut code);
+        (parts.ends_of_code.iter()).for_each(|end| renamer.append(end, &mut code));
+        if !parts.ends_of_code.is_empty() {
+            // What follows would seem to lie in the last function's section.
+            code.extend([SECTION, ".text\n"]);
+        }
         let mut opened = FxHashSet::default();
         for section in sections {
             let (opening, contents) = section.split_once('\n')?;
             debug.extend([opening, "\n"]);
-            let name = opening[SECTION.len()..].split(',').next()?;
+            let name = opening.trim_start_matches(SECTION).split(',').next()?;
             if name.starts_with(".debug_") && opened.insert(name) {
                 _ = writeln!(debug, "{}:", renamer.start_of(name));
             }
             renamer.append(contents, &mut debug);
         }
     }
-    for line in (parts[0].ending.lines()).filter(|line| file_number(line).is_none()) {
+    let ending = parts[0].ending.iter().flat_map(|it| it.lines());
+    for line in ending.filter(|line| file_number(line).is_none()) {
         if let Some(alignment) = line.strip_suffix(':').and_then(|name| raised.get(name)) {
             _ = writeln!(code, "\t.p2align\t{alignment}, 0x0");
         }
@@ -84,34 +92,48 @@ impl<'t> Parts<'t> {
             }
             functions = if cut == piece { before } else { functions };
         }
-        let (ending, mut debug, mut data) = (rest, Vec::new(), Vec::new());
+        let openings = functions.lines().filter(|it| opens_section(it));
+        let mut with_only_code = FxHashSet::from_iter(openings);
+        let [mut ends_of_code, mut ending, mut debug, mut data] = [const { Vec::new() }; 4];
         while !rest.is_empty() {
             let (line, after) = rest.split_once('\n')?;
-            let opens_debug = (line.strip_prefix(SECTION))
-                .is_some_and(|name| name.starts_with(".debug_") || after.starts_with(".Lsec_end"));
-            if !opens_debug {
-                data.push(line);
-                rest = after;
+            let is_end = opens_section(line) && after.starts_with(".Lsec_end");
+            let is_debug = is_end || line.starts_with("\t.section\t.debug_");
+            let contents = after.split_inclusive('\n');
+            let contents = contents.take_while(|it| is_debug && is_debug_data(it));
+            let part;
+            (part, rest) = rest.split_at(line.len() + 1 + contents.map(str::len).sum::<usize>());
+            if is_end && with_only_code.contains(line) {
+                ends_of_code.push(part);
                 continue;
             }
-            let contents = after
-                .split_inclusive('\n')
-                .take_while(|it| is_debug_data(it));
-            let section;
-            (section, rest) = rest.split_at(line.len() + 1 + contents.map(str::len).sum::<usize>());
-            debug.push(section);
+            ending.push(part);
+            if is_debug {
+                debug.push(part);
+            } else if file_number(line).is_none() {
+                data.push(line);
+                if piece == 0 {
+                    with_only_code.remove(line);
+                }
+            }
         }
         Some(Self {
             functions,
+            ends_of_code,
             ending,
             debug,
-            data: Data::of(data.into_iter().filter(|it| file_number(it).is_none())),
+            data: Data::of(data),
         })
     }
 }
 
 fn labels(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter_map(|line| line.strip_suffix(':'))
+}
+
+/// LLVM names the usual sections by directives of their own.
+pub(super) fn opens_section(line: &str) -> bool {
+    line.starts_with(SECTION) || ["\t.text", "\t.data", "\t.bss"].contains(&line)
 }
 
 fn is_debug_data(line: &str) -> bool {

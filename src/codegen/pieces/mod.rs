@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::ir::pieces::{self, Pieces};
 use crate::llvm::TargetSettings;
 use crate::measure::Compiled;
+use crate::request::Reporter;
 use crate::{cores, ir, measure};
 
 const MOST_PIECES: usize = 8;
@@ -34,12 +35,20 @@ pub(super) fn generate(
     ir: String,
     settings: &TargetSettings,
     count: usize,
+    reporter: &Reporter<'_>,
 ) -> Result<Compiled<String>> {
     if count == 1 {
         return whole(&ir, settings);
     }
     let module = ir::Module::parse_headers(ir)?;
-    in_pieces(&module, settings, count)?.map_or_else(|| whole(&module.print(), settings), Ok)
+    in_pieces(&module, settings, count)?.map_or_else(
+        || {
+            reporter
+                .skip("generating code in pieces, since its functions depend on each other".into());
+            whole(&module.print(), settings)
+        },
+        Ok,
+    )
 }
 
 fn in_pieces(

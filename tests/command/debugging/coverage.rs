@@ -209,11 +209,25 @@ fn code_that_is_generated_in_pieces_keeps_its_units_in_each_version_of_dwarf() {
             .shared_executable();
         let Coverage { lines, units, .. } = coverage(&ours);
         assert!(
-            lines > 0.5 && units.contains("src/main.rs") && units.len() > 1,
-            "{lines} {units:?}"
+            units.contains("src/main.rs") && units.contains("src/lib.rs"),
+            "{units:?}"
         );
         let (known, found) = (errors(&project, &stock), errors(&project, &ours));
         assert!(found.is_subset(&known), "{found:?}");
+
+        // This program is generated whole, and keeps the assembler's own line table.
+        let flags = flags + " -Clink-arg=--emit-relocs";
+        let merged = coverage(
+            &project
+                .outline("build")
+                .env("RUSTFLAGS", flags)
+                .shared_executable(),
+        );
+        assert!(
+            (lines - merged.lines).abs() < 0.01,
+            "{lines} {}",
+            merged.lines
+        );
     }
 }
 

@@ -3,6 +3,7 @@
 mod addresses;
 mod coverage;
 mod hosted;
+mod pieces;
 
 use std::net::TcpListener;
 use std::path::Path;
