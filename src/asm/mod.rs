@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use isa::Isa;
 pub(crate) use listing::facts::Facts;
-pub(crate) use listing::parse::inline_marker;
+pub(crate) use listing::parse::{file_number, inline_marker};
 pub(crate) use listing::quoted;
 pub(crate) use tidy::{continue_lines, relax_calls, separate_return_columns};
 

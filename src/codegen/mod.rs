@@ -49,8 +49,8 @@ pub struct Generated {
 const RECORD_SECTION: &str = ".comment.outline";
 
 /// Gives a linked ELF program a line table for each compile unit, the record of the build, and the
-/// source map if it has kept its lines. The linker never sees those sections, since a script may refuse or misplace one that it
-/// does not name.
+/// source map if it has kept its lines. The linker never sees those sections, since a script may refuse
+/// or misplace one that it does not name.
 pub fn complete(program: &Path, record: &str, mut map: SourceMap) -> Result<()> {
     let mut file = fs::read(program).map_err(Error::io("read", program))?;
     if Elf::of(&mut file).is_none() {

@@ -87,8 +87,8 @@ impl<'m> Pieces<'m> {
             _ = writeln!(out, "declare void {USER}()");
         }
         let rest = source[copied..].lines();
-        let is_node = |line: &&str| Node::parse(line.split(' ').next().unwrap_or_default());
-        (rest.take_while(|line| is_node(line).is_none())).for_each(|it| out.extend([it, "\n"]));
+        let node = |line: &&str| Node::parse(line.split(' ').next().unwrap_or_default());
+        (rest.take_while(|line| node(line).is_none())).for_each(|it| out.extend([it, "\n"]));
         self.add_nodes(piece, &mut out);
         out
     }

@@ -352,9 +352,14 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// The number that a `.file` directive gives a source file.
+pub(crate) fn file_number(line: &str) -> Option<u64> {
+    let operands = line.strip_prefix("\t.file\t")?;
+    operands.split_whitespace().next()?.parse().ok()
+}
+
 fn is_numbered_file(line: &str) -> bool {
-    line.strip_prefix("\t.file\t")
-        .is_some_and(|rest| !rest.starts_with('"'))
+    file_number(line).is_some()
 }
 
 /// Whether a section is one that linkers and their scripts keep though nothing refers to it.

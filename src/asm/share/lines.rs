@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::asm::listing::parse::file_number;
 use crate::asm::listing::program::keep;
 use crate::records::source_map::{Mark, Meaning, NO_COMMON_FILE, Place, Source, SourceMap};
 
@@ -55,8 +56,12 @@ impl Location {
 impl Lines {
     /// Adds a file to the numbered `.file` directives.
     pub fn new(source_map: SourceMap, files: &mut Vec<&str>) -> Self {
-        let number = |file: &&str| file.split_whitespace().nth(1)?.parse::<u64>().ok();
-        let no_common_file = files.iter().filter_map(number).max().map(|last| last + 1);
+        let no_common_file = files
+            .iter()
+            .copied()
+            .filter_map(file_number)
+            .max()
+            .map(|last| last + 1);
         files.extend(
             no_common_file.map(|file| keep(&format!("\t.file\t{file} \"{NO_COMMON_FILE}\""))),
         );

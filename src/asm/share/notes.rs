@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::stubs::Stubs;
+use crate::asm::listing::parse::file_number;
 use crate::asm::listing::program::{Fate, Id, Program};
 use crate::asm::listing::quoted;
 use crate::records::GroupKind;
@@ -12,7 +13,7 @@ use crate::records::decisions::{Group, Place};
 pub fn groups(program: &Program, stubs: &Stubs) -> Vec<Group> {
     let files: FxHashMap<u64, &str> = (program.files.iter())
         .filter_map(|directive| {
-            let number = directive.split_whitespace().nth(1)?.parse().ok()?;
+            let number = file_number(directive)?;
             let name = directive.split('"').skip(1).step_by(2).take(2).last()?;
             (name != crate::records::source_map::NO_COMMON_FILE).then_some((number, name))
         })

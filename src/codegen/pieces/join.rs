@@ -8,7 +8,7 @@ use std::fmt::Write;
 use rustc_hash::FxHashSet;
 
 use super::data::Data;
-use crate::asm::quoted;
+use crate::asm::{file_number, quoted};
 use crate::ir::pieces::CUT;
 
 /// The directives that debug sections consist of.
@@ -143,14 +143,6 @@ fn is_debug_data(line: &str) -> bool {
 
 fn is_line_table(section: &str) -> bool {
     section.starts_with("\t.section\t.debug_line,")
-}
-
-fn file_number(line: &str) -> Option<usize> {
-    line.strip_prefix("\t.file\t")?
-        .split(' ')
-        .next()?
-        .parse()
-        .ok()
 }
 
 /// The directives that number all pieces' source files. A piece passes over the numbers of earlier ones.

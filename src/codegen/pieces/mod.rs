@@ -1,6 +1,6 @@
 //! Generates the assembly text of a large program on several threads.
 //!
-//! Each thread compiles the whole module, in which the other threads' functions have empty bodies.
+//! Each thread compiles the whole module, in which the other threads' functions are stubs.
 //! So every symbol looks as it does in one compilation, and the joined pieces hold the same code.
 
 mod data;
@@ -41,14 +41,11 @@ pub(super) fn generate(
         return whole(&ir, settings);
     }
     let module = ir::Module::parse_headers(ir)?;
-    in_pieces(&module, settings, count)?.map_or_else(
-        || {
-            reporter
-                .skip("generating code in pieces, since its functions depend on each other".into());
-            whole(&module.print(), settings)
-        },
-        Ok,
-    )
+    if let Some(joined) = in_pieces(&module, settings, count)? {
+        return Ok(joined);
+    }
+    reporter.skip("generating code in pieces, since its functions depend on each other".into());
+    whole(&module.print(), settings)
 }
 
 fn in_pieces(
