@@ -88,7 +88,7 @@ pub(super) fn separate(program: &mut Vec<u8>, map: &mut SourceMap) -> Fallible<(
 }
 
 fn edit(dwarf: &Dwarf<'_>, old: &[u8], map: &mut SourceMap) -> Fallible<Option<Edit>> {
-    let Some(headers) = sharing_a_table(dwarf)? else {
+    let Some(headers) = sharing_a_table(dwarf) else {
         return Ok(None);
     };
     let first = dwarf.unit(headers[0])?;
@@ -136,12 +136,15 @@ fn edit(dwarf: &Dwarf<'_>, old: &[u8], map: &mut SourceMap) -> Fallible<Option<E
     Ok(Some(Edit { lines, fields }))
 }
 
-/// The units of Rust code that name one table, if there are several.
-fn sharing_a_table<'a>(dwarf: &Dwarf<'a>) -> Fallible<Option<Vec<gimli::UnitHeader<Reader<'a>>>>> {
+/// The units of Rust code that name one table, if there are several. What another compiler has written
+/// may not be readable, and is passed over.
+fn sharing_a_table<'a>(dwarf: &Dwarf<'a>) -> Option<Vec<gimli::UnitHeader<Reader<'a>>>> {
     let (mut by_table, mut headers) = (BTreeMap::<_, Vec<_>>::new(), dwarf.units());
-    while let Some(header) = headers.next()? {
-        let abbreviations = dwarf.abbreviations(&header)?;
-        let root = header.entry(&abbreviations, header.root_offset())?;
+    while let Ok(Some(header)) = headers.next() {
+        let abbreviations = dwarf.abbreviations(&header);
+        let Ok(root) = abbreviations.and_then(|it| header.entry(&it, header.root_offset())) else {
+            continue;
+        };
         let is_rust = root.attr_value(gimli::DW_AT_language)
             == Some(AttributeValue::Language(gimli::DW_LANG_Rust));
         if let Some(AttributeValue::DebugLineRef(table)) = root.attr_value(gimli::DW_AT_stmt_list) {
@@ -150,7 +153,7 @@ fn sharing_a_table<'a>(dwarf: &Dwarf<'a>) -> Fallible<Option<Vec<gimli::UnitHead
         }
     }
     let shared = by_table.into_values().filter(|units| units.len() > 1);
-    Ok(shared.filter_map(|it| it.into_iter().collect()).next())
+    shared.filter_map(|it| it.into_iter().collect()).next()
 }
 
 impl Unit {

@@ -232,6 +232,36 @@ fn code_that_is_generated_in_pieces_keeps_its_units_in_each_version_of_dwarf() {
 }
 
 #[test]
+fn units_that_have_only_directives_are_referred_to_by_none() {
+    let project = super::traced("directives", "riscv32imac-unknown-none-elf");
+    let flags = "-Clink-arg=-Tlink.x -Cdebuginfo=line-directives-only";
+    let stock = project.stock("build").env("RUSTFLAGS", flags).executable();
+    let ours = project
+        .outline("build")
+        .env("RUSTFLAGS", flags)
+        .shared_executable();
+    let (known, found) = (errors(&project, &stock), errors(&project, &ours));
+    assert!(found.is_subset(&known), "{found:?}");
+}
+
+#[test]
+fn a_vendors_debug_info_that_cannot_be_read_is_left_alone() {
+    // A unit whose abbreviations do not exist, and one of an unknown version.
+    let source = ".section .debug_info
+        .long 8; .short 4; .long 0x7fffffff; .byte 4, 1
+        .long 8; .short 99; .long 0; .byte 4, 1";
+    let project = super::traced("vendor-debug-info", crate::board::TARGET).file("vendor.s", source);
+    let assemble = "-triple thumbv7m-none-eabi -filetype=obj vendor.s -o vendor.o";
+    project.call("llvm-mc").words(assemble).succeeds();
+    let flags = "-Clink-arg=-Tlink.x -Clink-arg=vendor.o";
+    let run = project
+        .outline("run")
+        .env("RUSTFLAGS", flags)
+        .share_everything();
+    run.succeeds().prints(crate::board::GREETING);
+}
+
+#[test]
 #[ignore = "prints the figures in docs/debugging.md"]
 fn figures() {
     for program in ["display", "logger", "netstack", "secureboot", "telemetry"] {
