@@ -1,6 +1,6 @@
 //! Tidies LLVM's assembly text, and shares the repeats that exist only in machine code.
 //!
-//! `docs/machine-code.md` says what is done and what is left alone. [`shrink`] lists the passes;
+//! `docs/how-it-works/machine-code.md` says what is done and what is left alone. [`shrink`] lists the passes;
 //! [`check`] compares their result with the original, and shares no code with them.
 
 mod check;

@@ -1,4 +1,4 @@
-//! The recipes of `docs/recipes.md`, as they stand there.
+//! The recipes of `docs/guide/recipes.md`, as they stand there.
 
 use std::{env, fs};
 
@@ -9,7 +9,7 @@ const CONFIG: &str = ".cargo/config.toml";
 
 /// The blocks of code under a heading.
 fn recipe<const N: usize>(heading: &str) -> [&'static str; N] {
-    let mut sections = include_str!("../../docs/recipes.md").split("\n## ");
+    let mut sections = include_str!("../../docs/guide/recipes.md").split("\n## ");
     let section = sections.find(|it| it.starts_with(heading)).unwrap();
     let blocks = section.split("```").skip(1).step_by(2);
     let blocks = blocks.map(|it| it.split_once('\n').unwrap().1);

@@ -25,7 +25,7 @@ fn the_example_is_smaller_and_does_the_same() {
     let run = |module: &Path| {
         let mut node = project.call("node").arg("run.mjs").arg(module);
         node.command
-            .stdin(File::open(project.root.join("../../docs/usage.md")).unwrap());
+            .stdin(File::open(project.root.join("../../docs/reference/commands.md")).unwrap());
         node.succeeds().prints("<table>").stdout.clone()
     };
     assert_eq!(run(&outlined), run(&stock));

@@ -262,7 +262,7 @@ fn a_vendors_debug_info_that_cannot_be_read_is_left_alone() {
 }
 
 #[test]
-#[ignore = "prints the figures in docs/debugging.md"]
+#[ignore = "prints the figures in docs/figures.md"]
 fn figures() {
     for program in ["display", "logger", "netstack", "secureboot", "telemetry"] {
         compare(
