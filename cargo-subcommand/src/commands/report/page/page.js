@@ -1,38 +1,34 @@
-const [report, reasons, kinds] = JSON.parse(document.getElementById("data").textContent);
+// Draws the page, and listens to the reader.
 
-document.title = `${report.program}: cargo outline report`;
-document.getElementById("program").textContent = report.program;
-const totals = [
-  ["Flash", report["flash-bytes"]],
-  ["Static RAM", report["ram-bytes"]],
-  ["Saved by sharing, about", report.groups.reduce((sum, group) => sum + group["saved-bytes"], 0)],
-];
-document.getElementById("totals").append(...totals.map(([name, bytes]) => element("div", {}, element("dt", {}, name), element("dd", {}, `${number(bytes)} B`))));
-document.getElementById("notes").append(...report.notes.map((note) => element("p", {}, note)));
-
-/** @type {Map<string, Part>} */
-const crates = new Map(report.crates.map((crate) => [crate.name, { ...crate, children: [] }]));
-for (const { name, crate, bytes, instances } of report.items) {
-  const children = instances.length > 1 ? instances.map((instance) => ({ ...instance, children: [] })) : [];
-  crates.get(crate)?.children.push({ name, bytes, children });
+/** @type {(event: MouseEvent) => void} */
+function onClick(event) {
+  const anchor = event.target.closest("a");
+  // With a modifier, the browser opens the link elsewhere.
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(anchor.getAttribute("href"), anchor.id === "exit");
 }
-drawTreemap([{ name: report.program, bytes: report["flash-bytes"], children: [...crates.values()] }]);
 
-/** @type {Column[]} */
-const siteColumns = [
-  { title: "Sites", value: (row) => row.sites.length, className: "number" },
-  { title: "Where", value: (row) => row.sites.slice(0, 1).map(nameOf).join(), cell: siteList, className: "wide" },
-];
-drawTable(document.getElementById("groups"), report.groups, [
-  { title: "Saved", value: (group) => group["saved-bytes"], className: "number" },
-  { title: "Size", value: (group) => group.bytes, className: "number" },
-  { title: "Name", value: (group) => group.name },
-  { title: "Kind", value: (group) => `${kinds[group.kind]}s`, className: "short" },
-  ...siteColumns,
-]);
-drawTable(document.getElementById("repeats"), report.repeats, [
-  { title: "Repeated", value: (repeat) => repeat.bytes, className: "number" },
-  { title: "Why", value: (repeat) => reasons[repeat.reason][0] },
-  { title: "What could help", value: (repeat) => reasons[repeat.reason][1] },
-  ...siteColumns,
-]);
+/** @type {(event: KeyboardEvent) => void} */
+function onKey(event) {
+  const { key, target } = event, isInBox = target instanceof HTMLInputElement;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (key === "/" && !isInBox) {
+    searchBox.focus();
+    searchBox.select();
+  } else if (key === "Escape" && (!isInBox || !target.value || (target === searchBox && shown.view))) goOut();
+  else if (target === searchBox && (key === "Enter" || key === "ArrowDown")) byId("results")?.querySelector("tbody a")?.focus();
+  else return;
+  event.preventDefault();
+}
+
+drawOverview();
+history.scrollRestoration = "manual";
+const start = showHash();
+if (location.hash) arriveAt(start);
+
+addEventListener("popstate", () => followHash(true));
+addEventListener("click", onClick);
+addEventListener("keydown", onKey);
+searchBox.addEventListener("input", followSearchBox);
+searchBox.addEventListener("blur", () => (isTyping = false));

@@ -1,47 +1,56 @@
-/** @typedef {{function: string, inlined?: string, file?: string, line?: number}} Site */
-/** @typedef {{title: string, value: (row: object) => string|number, cell?: (row: object) => Node, className?: string}} Column */
+// Tables that sort and filter any number of rows.
 
-const placeOf = (/** @type {Site} */ site) => (site.file ? ` ${site.file}:${site.line}` : "") + (site.inlined ? `, inlined in ${site.function}` : "");
-const nameOf = (/** @type {Site} */ site) => site.inlined ?? site.function;
+/**
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: any) => string|number} value What it is sorted by. The filter looks in that of the main column.
+ * @property {(row: any) => Content|Content[]} cell
+ * @property {"number"|"main"|"share"} role The main column takes the width that the others leave.
+ */
 
-/** The first site, and the rest once it is opened. @returns {HTMLElement} */
-function siteList(/** @type {{sites: Site[]}} */ { sites }) {
-  const line = (/** @type {string} */ tag, /** @type {Site} */ site) => element(tag, {}, nameOf(site), element("span", { className: "place" }, placeOf(site)));
-  const list = element("details", {}, ...sites.slice(0, 1).map((site) => line("summary", site)));
-  list.addEventListener("toggle", () => sites.slice(1).forEach((site) => list.append(line("div", site))), { once: true });
-  return list;
+/** @type {(title: string, value: (row: any) => number, cell?: Column["cell"]) => Column} */
+const numberColumn = (title, value, cell = (row) => number(value(row))) => ({ title, value, cell, role: "number" });
+
+/** @type {(title: string, value: (row: any) => string, cell?: Column["cell"]) => Column} */
+const mainColumn = (title, value, cell = (row) => breakable(value(row))) => ({ title, value, cell, role: "main" });
+
+/** A bar is full at `largest`. @type {(value: (row: any) => number, whole: number, largest?: number) => Column} */
+function shareColumn(value, whole, largest = whole) {
+  return { title: "Share", value, role: "share", cell: (row) => [meter(value(row), largest), element("span", {}, percent(value(row), whole))] };
 }
 
-/** Fills a section's table. It holds a page of rows at a time, so that any number stay quick. */
-function drawTable(/** @type {HTMLElement} */ section, /** @type {object[]} */ rows, /** @type {Column[]} */ columns) {
-  const page = 25, [search, more] = ["input", ".more"].map((selector) => section.querySelector(selector));
-  const words = (/** @type {object} */ row) => [...columns.map((column) => column.value(row)), ...row.sites.map((site) => nameOf(site) + placeOf(site))];
-  const entries = rows.map((row) => ({ row, text: words(row).join("\n").toLowerCase() }));
-  let shown = page, sorted = columns[0], sign = -1;
+/** @type {(query: string) => string[]} */
+const termsOf = (query) => query.toLowerCase().split(/\s+/).filter(Boolean);
+
+/**
+ * The rows keep their order until a title is chosen. `words` gives more text for the filter to look in.
+ * @type {(rows: any[], columns: Column[], options?: {first?: number, hasFilter?: boolean, words?: (row: any) => string}) => HTMLElement}
+ */
+function table(rows, columns, { first = 10, hasFilter = rows.length > Math.max(first + 2, 20), words } = {}) {
+  const body = element("tbody", {}), tally = element("span", { className: "faint tally", role: "status" });
+  const filter = element("input", { type: "search", placeholder: "Filter this list", ariaLabel: "Filter this list", oninput: () => draw() });
+  const drawRow = (row) => element("tr", {}, columns.map((column) => element("td", { className: column.role }, column.cell(row))));
+  const { more, show } = pager(body, first, drawRow);
+  let texts, sortedBy, sign;
 
   function draw() {
-    const terms = search.value.toLowerCase().split(/\s+/);
-    const order = (/** @type {string|number} */ a, /** @type {string|number} */ b) => (a < b ? -sign : a > b ? sign : 0);
-    const found = entries.filter(({ text }) => terms.every((term) => text.includes(term))).map(({ row }) => row);
-    found.sort((a, b) => order(sorted.value(a), sorted.value(b)));
-    const cell = (/** @type {object} */ row, /** @type {Column} */ { value, cell, className = "" }) =>
-      element("td", { className }, cell?.(row) ?? (className === "number" ? number(value(row)) : value(row)));
-    section.querySelector("tbody").replaceChildren(...found.slice(0, shown).map((row) => element("tr", {}, ...columns.map((column) => cell(row, column)))));
-    section.querySelector(".count").textContent = `${number(found.length)} of ${number(rows.length)}`;
-    more.hidden = found.length <= shown;
-    columns.forEach((column, place) => (heads[place].ariaSort = column !== sorted ? null : sign < 0 ? "descending" : "ascending"));
+    const terms = termsOf(filter.value), main = columns.find((it) => it.role === "main");
+    if (terms.length) texts ??= rows.map((row) => `${main.value(row)}\n${words?.(row) ?? ""}`.toLowerCase());
+    const found = rows.filter((_, index) => terms.every((term) => texts[index].includes(term)));
+    const order = (a, b) => (a < b ? -sign : a > b ? sign : 0);
+    show(sortedBy ? found.sort((a, b) => order(sortedBy.value(a), sortedBy.value(b))) : found);
+    tally.textContent = terms.length ? `${number(found.length)} of ${number(rows.length)}` : count(rows.length, "row");
+    columns.forEach((column, index) => (heads[index].ariaSort = column !== sortedBy ? null : sign < 0 ? "descending" : "ascending"));
   }
 
   const heads = columns.map((column) => {
     const onclick = () => {
-      [sign, sorted] = [column === sorted ? -sign : column.className === "number" ? -1 : 1, column];
+      [sign, sortedBy] = [column === sortedBy ? -sign : column.role === "main" ? 1 : -1, column];
       draw();
     };
-    return element("th", { className: column.className ?? "" }, element("button", { onclick }, column.title));
+    return element("th", { className: column.role, scope: "col" }, element("button", { onclick }, column.title));
   });
-  section.querySelector("thead").append(element("tr", {}, ...heads));
-  search.oninput = () => { shown = page; draw(); };
-  more.onclick = () => { shown *= 4; draw(); };
-  section.hidden = !rows.length;
   draw();
+  const grid = element("table", {}, element("thead", {}, element("tr", {}, heads)), body);
+  return element("div", { className: "list" }, hasFilter && element("div", { className: "filter" }, filter, tally), grid, more);
 }

@@ -1,78 +1,91 @@
-/** @typedef {{name: string, bytes: number, children: Part[]}} Part */
-/** @typedef {{x: number, y: number, width: number, height: number}} Box */
+// The treemap's section: its breadcrumb, map, caption and list.
 
-/** Text only ever enters the page through this. @returns {HTMLElement} */
-function element(/** @type {string} */ tag, /** @type {object} */ properties, /** @type {(Node|string)[]} */ ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
+const crumbs = element("nav", { id: "crumbs", ariaLabel: "Zoom" });
+const map = element("div", { id: "map", role: "group", ariaLabel: "Treemap", tabIndex: -1 });
+const caption = element("figcaption", { id: "caption" });
+const figure = element("figure", {}, crumbs, map, caption);
+const tileList = element("div", { id: "tiles" });
+/** What the map shows, and at which size. @type {{zoom?: Zoom, size?: string}} */
+const drawn = {};
 
-const number = (/** @type {number} */ value) => value.toLocaleString("en");
-
-/** Lays `parts`, largest first, in rows that keep each nearly square. @returns {[Part, Box][]} */
-function squarify(/** @type {Part[]} */ parts, /** @type {Box} */ { x, y, width, height }) {
-  const boxes = [];
-  let left = parts.reduce((sum, part) => sum + part.bytes, 0);
-  for (let start = 0, end = 0; start < parts.length; start = end) {
-    const side = Math.min(width, height), scale = (width * height) / left;
-    let sum = 0;
-    for (let best = Infinity; end < parts.length; sum += parts[end++].bytes) {
-      const square = (((sum + parts[end].bytes) * scale) / side) ** 2;
-      const worst = Math.max((parts[start].bytes * scale) / square, square / (parts[end].bytes * scale));
-      if (end > start && worst > best) break;
-      best = worst;
-    }
-    const depth = (sum * scale) / side, isColumn = width >= height;
-    let along = 0;
-    for (const part of parts.slice(start, end)) {
-      const length = (side * part.bytes) / sum;
-      boxes.push([part, isColumn ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth }]);
-      along += length;
-    }
-    if (isColumn) [x, width] = [x + depth, width - depth];
-    else [y, height] = [y + depth, height - depth];
-    left -= sum;
-  }
-  return boxes;
-}
-
-/** The parts that would be too small to see or click become one, which can be zoomed. @returns {Part[]} */
-function visible(/** @type {Part} */ parent, /** @type {Box} */ box) {
-  const leastArea = 300;
-  const cut = Math.max(1, parent.children.findLastIndex((part) => (part.bytes / parent.bytes) * box.width * box.height >= leastArea) + 1);
-  const rest = parent.children.slice(cut);
-  if (rest.length < 2) return parent.children;
-  const more = { name: `[${number(rest.length)} more]`, bytes: rest.reduce((sum, part) => sum + part.bytes, 0), children: rest };
-  return [...parent.children.slice(0, cut), more].sort((a, b) => b.bytes - a.bytes);
-}
-
-/** Draws the last of `path`, two levels deep. */
-function drawTreemap(/** @type {Part[]} */ path) {
-  const map = document.getElementById("map"), current = path.at(-1), labelHeight = 19;
-  const tooltip = (/** @type {Part} */ part) => `${part.name}\n${number(part.bytes)} bytes, ${((100 * part.bytes) / path[0].bytes).toFixed(1)}%`;
-  const placed = (/** @type {HTMLElement} */ node, /** @type {Box} */ { x, y, width, height }) => {
-    node.style.cssText = `left:${x}px;top:${y}px;width:${width}px;height:${height}px`;
-    return node;
+/** @type {() => HTMLElement} */
+function treemapSection() {
+  map.onkeydown = (event) => {
+    if (!event.key.startsWith("Arrow") || event.altKey || event.metaKey || event.target === map) return;
+    const next = neighbour(event.target, event.key);
+    if (next) event.preventDefault();
+    next?.focus();
   };
-  const whole = { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight };
-  const tiles = squarify(visible(current, whole), whole).map(([part, box], place) => {
-    const shorten = (/** @type {string} */ name) => (name.startsWith(`${part.name}::`) ? name.slice(part.name.length + 2) : name);
-    const label = element("span", { className: "label" }, `${part.name} ${number(part.bytes)}`);
-    const tile = placed(element("button", { className: "tile", title: tooltip(part) }, label), box);
-    tile.style.background = `oklch(0.82 0.08 ${(240 + place * 137.5) % 360})`;
-    if (part.children.length) tile.onclick = () => drawTreemap([...path, part]);
-    const inside = { x: 2, y: labelHeight, width: box.width - 6, height: box.height - labelHeight - 4 };
-    if (part.children.length && inside.width > 20 && inside.height > 12) {
-      for (const [child, at] of squarify(visible(part, inside), inside)) {
-        const text = at.width > 44 && at.height > 16 ? [shorten(child.name)] : [];
-        tile.append(placed(element("span", { className: "inner", title: tooltip(child) }, ...text), at));
-      }
-    }
-    return tile;
-  });
-  map.replaceChildren(...tiles);
-  const steps = path.map((part, depth) => element("button", { onclick: () => drawTreemap(path.slice(0, depth + 1)) }, part.name));
-  document.getElementById("path").replaceChildren(...steps);
-  window.onresize = () => drawTreemap(path);
+  // The caption must be in sight with the tile. Under a finger, though, the map must not move.
+  map.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && figure.scrollIntoView({ block: "nearest" }));
+  new ResizeObserver(drawMap).observe(map);
+  const remark = report.inlined.length ? " Striped tiles are inlined code, which counts to the crate that wrote it." : "";
+  return section("treemap", "Where the flash is", `Choose a tile to zoom in, or for its details.${remark}`, figure, tileList);
+}
+
+/** What a route does not name rightly, it leaves whole. @type {(route: Route) => Zoom} */
+function zoomOf(route) {
+  const thing = thingsByKey.get(route.zoom);
+  const whole = wholeOf(thing?.parent && tileOf(thing).zoom ? thing : program);
+  const [first, last] = (route.ranks ?? "").split("-").map(Number);
+  return Number.isInteger(first + last) && first >= 1 && first < last && last <= whole.to ? { ...whole, from: first - 1, to: last } : whole;
+}
+
+/** @type {(zoom: Zoom) => Zoom|undefined} */
+const zoomAround = (zoom) => (isWhole(zoom) ? zoom.thing.parent && wholeOf(zoom.thing.parent) : wholeOf(zoom.thing));
+
+/** @type {(zoom: Zoom) => string} */
+const hashOfZoom = (zoom) => hashOf(routeToZoom(zoom));
+
+/** Returns what should have the focus: after zooming out, the tile that was left. @type {(zoom: Zoom) => HTMLElement} */
+function zoomTo(zoom) {
+  const left = drawn.zoom;
+  if (!left || hashOfZoom(left) !== hashOfZoom(zoom)) {
+    Object.assign(drawn, { zoom, size: undefined });
+    drawCrumbs(zoom);
+    drawTileList(zoom);
+  }
+  drawMap();
+  for (let it = left; it; it = zoomAround(it)) if (tileTo(hashOfZoom(it))) return tileTo(hashOfZoom(it));
+  return map.querySelector("a") ?? map;
+}
+
+/** @type {(hash: string) => HTMLElement|undefined} */
+const tileTo = (hash) => [...map.querySelectorAll("a")].find((it) => it.getAttribute("href") === hash);
+
+/** @type {() => void} */
+function drawMap() {
+  const { clientWidth: width, clientHeight: height } = map, size = `${width} ${height}`;
+  if (!width || !drawn.zoom || size === drawn.size) return;
+  drawn.size = size;
+  const focused = map.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const tiles = drawTiles(drawn.zoom, { x: 0, y: 0, width, height }, drawCaption);
+  map.replaceChildren(...(tiles.length ? tiles : [faint("The report lists nothing in flash here.")]));
+  const bytes = sum(partsIn(drawn.zoom), (it) => it.ownBytes);
+  drawCaption(isWhole(drawn.zoom) ? { bytes: drawn.zoom.thing.ownBytes, thing: drawn.zoom.thing } : { bytes, zoom: drawn.zoom });
+  if (focused) (tileTo(focused) ?? map).focus({ preventScroll: true });
+}
+
+/** @type {(tile: Tile) => void} */
+function drawCaption(tile) {
+  caption.replaceChildren(element("b", {}, breakable(nameOfTile(tile))), below(sizeOfTile(tile), tile.thing && kindOf(tile.thing)));
+}
+
+/** @type {(zoom: Zoom) => void} */
+function drawCrumbs(zoom) {
+  const nameOf = (it) => breakable(isWhole(it) ? shortName(it.thing.name) : nameOfGathering(it));
+  const steps = [element("b", { ariaCurrent: "location" }, nameOf(zoom))];
+  for (let it = zoomAround(zoom); it; it = zoomAround(it)) steps.unshift(link(routeToZoom(it), nameOf(it)));
+  const details = zoom.thing.crate && link({ show: zoom.thing.key }, "Details, and why it is here");
+  const keys = element("span", { className: "faint keys" }, "Arrows move, Enter chooses, Esc zooms out");
+  crumbs.replaceChildren(element("ol", {}, steps.map((it) => element("li", {}, it))), details || keys);
+}
+
+/** @type {(zoom: Zoom) => void} */
+function drawTileList(zoom) {
+  const parts = partsIn(zoom), bytes = (it) => it.ownBytes, isCrates = zoom.thing === program;
+  const title = isCrates ? "Crate" : zoom.thing.kind === "crate" ? "Function or data" : "Instance";
+  const name = isCrates ? mainColumn(title, (it) => it.name, (it) => linkTo(it)) : thingColumn(title);
+  const columns = [numberColumn("Flash", bytes), shareColumn(bytes, program.bytes, parts[0]?.ownBytes), name];
+  tileList.replaceChildren(parts.length ? table(parts, columns, { words: thingWords }) : "");
 }
