@@ -40,6 +40,7 @@ mod stock;
 #[cfg(test)]
 mod synthetic;
 mod target;
+mod template;
 mod unwind;
 mod verify;
 mod work;
@@ -48,14 +49,20 @@ pub use cores::{Core, leave_jobserver, use_jobserver, wait_for_core};
 pub use error::Error;
 pub use flash::write_image;
 pub use inspect::locate::{SourceFrame, StackEntry, locate};
-pub use inspect::report::{Item, NamedSize, Repeat, Report, SectionSize, SharedGroup, SourceSite};
+pub use inspect::report::Report;
+pub use inspect::rows::{
+    Advice, Basis, Holder, Inlined, Instance, Item, ItemKind, NamedSize, Repeat, SectionSize,
+    SharedGroup, SourceSite, Static, Use,
+};
+pub use inspect::why::Why;
 pub use llvm::Llvm;
 pub use pipeline::{link, start_early};
 pub use records::{
-    CacheUse, Cause, Decisions, Event, GroupKind, Growth, Limit, PassCredit, Protection, Reason,
-    StackReport, Stock, StockShipped, Summary,
+    AdviceKind, CacheUse, Cause, Decisions, Event, GroupKind, Growth, Handler, HandlerCost, Limit,
+    PassCredit, Protection, Reason, Region, StackReport, Stock, StockShipped, Summary,
 };
 pub use request::{
-    Bitcode, ImageFormat, LinkRequest, Options, Preset, Purpose, RustcArguments, Specification,
+    Bitcode, Budgets, ImageFormat, LinkRequest, Options, Preset, Purpose, RustcArguments,
+    Specification, parse_bytes,
 };
 pub use target::Target;

@@ -55,6 +55,32 @@ pub(crate) fn is_on_way_to_panic(symbol: &str) -> bool {
     starts_panic(symbol) || PARTS.iter().any(|it| symbol.contains(it))
 }
 
+/// Also the standard library's helpers that only build a panic's message, and defmt's way to a panic.
+pub(crate) fn fails(symbol: &str) -> bool {
+    let is_helper = || match &plain_path(symbol)[..] {
+        [first, .., last] if is_standard(first) => {
+            ["_fail", "_failed", "_fail_rt"]
+                .iter()
+                .any(|end| last.ends_with(end))
+                || last.starts_with("panic_")
+        }
+        _ => false,
+    };
+    is_on_way_to_panic(symbol)
+        || ["_defmt_panic", "__defmt_default_panic"].contains(&symbol)
+        || (symbol.contains("fail") || symbol.contains("panic_")) && is_helper()
+}
+
+/// Whether the crate comes with the compiler.
+pub(crate) fn is_standard(crate_name: &str) -> bool {
+    ["core", "alloc", "std", "compiler_builtins"].contains(&crate_name)
+}
+
+/// Whether it is the function with `#[panic_handler]`.
+pub(crate) fn is_panic_handler(symbol: &str) -> bool {
+    without_suffixes(symbol).ends_with("rust_begin_unwind")
+}
+
 /// Whether it belongs to `core::fmt`, or implements one of its traits.
 pub(crate) fn formats(symbol: &str) -> bool {
     symbol.contains("3fmt") || symbol.contains("..fmt..")
@@ -63,6 +89,11 @@ pub(crate) fn formats(symbol: &str) -> bool {
 /// Whether sharing made this function.
 pub(crate) fn is_shared(symbol: &str) -> bool {
     symbol.contains(SHARED)
+}
+
+/// Whether it is shared machine code, this tool's or that of LLVM's own outliner.
+pub(crate) fn is_shared_machine_code(symbol: &str) -> bool {
+    symbol.starts_with("__outlined_") || symbol.starts_with("OUTLINED_FUNCTION_")
 }
 
 /// The name without what LLVM adds to keep local symbols apart, such as `.llvm.123` or `.4`.
@@ -118,6 +149,21 @@ pub(crate) fn trait_crate(symbol: &str) -> Option<String> {
     let path = demangled(symbol);
     let sides = without_arguments(split_at_closing(path.strip_prefix('<')?)?.0);
     Some(sides.split_once(" as ")?.1.split_once("::")?.0.to_owned())
+}
+
+/// The path of the trait that a method implements, without its generic arguments.
+pub(crate) fn trait_path(symbol: &str) -> Option<String> {
+    let path = demangled(symbol);
+    match path.split_once("::<impl ") {
+        Some((_, rest)) if !path.starts_with('<') => {
+            let sides = without_arguments(split_at_closing(rest)?.0);
+            Some(sides.split_once(" for ")?.0.to_owned())
+        }
+        _ => {
+            let sides = without_arguments(split_at_closing(path.strip_prefix('<')?)?.0);
+            Some(sides.rsplit_once(" as ")?.1.to_owned())
+        }
+    }
 }
 
 /// The name that a backtrace shows, without its hash.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 type Layers = &'static [(&'static str, &'static str)];
 
 /// Any module of the library may import these, which import nothing. Only `error` may import the others.
-const PLAIN: &str = "cores error graph names records statements target unwind work";
+const PLAIN: &str = "cores error graph names records statements target template unwind work";
 
 #[rustfmt::skip]
 const LIBRARY: Layers = &[
@@ -34,7 +34,7 @@ const LIBRARY: Layers = &[
     ("codegen", "ir llvm request measure optimise share asm"),
     ("emit", "image request gather"),
     ("stock", "image reference llvm request linker gather emit"),
-    ("inspect", "image"),
+    ("inspect", "image verify"),
     ("flash", "image request"),
     ("pipeline", "cache reference image verify llvm request linker measure gather protect optimise share codegen emit stock"),
 ];

@@ -33,8 +33,8 @@ use crate::target::Target;
 /// What the crates' modules have told, besides their code.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Notes {
-    /// The crate of each function whose symbol does not tell it.
-    crates: FxHashMap<String, String>,
+    /// The crate of each function or exported static whose symbol does not tell it.
+    pub(crate) crates: FxHashMap<String, String>,
     /// The roots that the modules themselves ask for.
     required: BTreeSet<String>,
     /// See [`roots::offered`].
@@ -116,11 +116,14 @@ pub(crate) fn gather<'a>(
         let krate = krate.split('-').next().unwrap_or_default();
         let defined = module
             .globals()
-            .filter(|it| it.is_function() && it.is_definition());
+            .filter(|it| it.is_definition() && (it.is_function() || !it.is_local()));
         let unmangled = (defined.map(|it| it.name()))
             .filter(|it| !it.starts_with("_ZN") && !it.starts_with("_R"));
         (notes.crates).extend(unmangled.map(|symbol| (symbol.into_owned(), krate.to_owned())));
-        notes.contexts.note(&module.assembly());
+        let assembly = module.assembly();
+        let labels = crate::statements::labels(&assembly).filter(|it| !it.starts_with(".L"));
+        (notes.crates).extend(labels.map(|label| (label.to_owned(), krate.to_owned())));
+        notes.contexts.note(&assembly);
         units.push(Unit {
             name,
             module,

@@ -94,6 +94,24 @@ impl CallGraph {
         self.search(Reversed(&self.along(follows)), goals)
     }
 
+    /// The nodes that `roots` lead to, the nearest first. Each but a root has the use that reaches it
+    /// on a shortest way, with its user.
+    pub fn nearest_first(
+        &self,
+        roots: impl IntoIterator<Item = usize>,
+    ) -> Vec<(usize, Option<(usize, Edge)>)> {
+        let mut is_seen = vec![false; self.uses.len()];
+        let mut is_new = |node: usize| !std::mem::replace(&mut is_seen[node], true);
+        let roots = roots.into_iter().filter(|&it| is_new(it));
+        let (mut found, mut done): (Vec<_>, _) = (roots.map(|it| (it, None)).collect(), 0);
+        while let Some(&(user, _)) = found.get(done) {
+            let new = self.uses(user).iter().filter(|edge| is_new(edge.to));
+            found.extend(new.map(|&edge| (edge.to, Some((user, edge)))));
+            done += 1;
+        }
+        found
+    }
+
     /// The same nodes, with the uses that `keeps` accepts.
     pub fn only(&self, keeps: impl Fn(usize, &Edge) -> bool) -> Self {
         let kept = |user| {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
+use crate::records::Region;
 
 pub(crate) use dynamic::{Dynamic, DynamicSymbol};
 
@@ -34,6 +35,8 @@ pub(crate) struct Image {
     pub(crate) entry: u64,
     /// Whether an operating system loads it.
     pub(crate) is_hosted: bool,
+    /// How full they are, if the linker has told.
+    pub(crate) regions: Vec<Region>,
 }
 
 pub(crate) struct Unloaded {

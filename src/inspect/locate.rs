@@ -4,11 +4,14 @@ use std::fs;
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::program::{self, Fallible, Found};
+use super::debug_info::{DebugInfo, Fallible, Location};
 use crate::error::Error;
-use crate::records::source_map::{Frame, Mark, Meaning, Place, SECTION, Source, SourceMap};
+use crate::names::demangled;
+use crate::records::source_map::{
+    Frame, Mark, Meaning, NO_COMMON_FILE, Place, SECTION, Source, SourceMap,
+};
 
 /// What one address of a stack stands for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,16 +59,26 @@ fn locate_in(bytes: &[u8], addresses: &[u64]) -> Fallible<Vec<StackEntry>> {
         Some(section) => SourceMap::read(&section.uncompressed_data()?)?,
         None => SourceMap::default(),
     };
-    let found = program::look_up(&file, addresses)?;
-    let call = |(entry, found): (usize, &Found)| Call {
-        entry,
-        frames: found.frames.clone(),
-        mark: found.mark,
+    let info = DebugInfo::read(&file)?;
+    let call = |(entry, &address): (usize, &u64)| {
+        let (symbol, row) = (symbol_at(&file, address), info.row(address));
+        let row = row.filter(|_| symbol.is_some());
+        let location = row.and_then(|it| it.location);
+        Call {
+            entry,
+            address,
+            frames: match (symbol, info.scope_at(address)) {
+                (None, _) => Vec::new(),
+                (Some(symbol), None) => vec![SourceFrame::at(symbol, location, &info)],
+                (Some(_), Some(scope)) => SourceFrame::all(scope, location, &info),
+            },
+            mark: row.and_then(|it| it.mark),
+        }
     };
     let mut stack = Stack {
-        calls: found.iter().enumerate().rev().map(call).collect(),
+        calls: addresses.iter().enumerate().rev().map(call).collect(),
         source_map: &source_map,
-        found: &found,
+        info: &info,
     };
     let unseen = StackEntry {
         is_site: true,
@@ -92,6 +105,8 @@ fn locate_in(bytes: &[u8], addresses: &[u64]) -> Fallible<Vec<StackEntry>> {
 struct Call {
     /// The address that it is told under.
     entry: usize,
+    /// Where it runs, or once shared code is undone, where that code's site is.
+    address: u64,
     frames: Vec<SourceFrame>,
     mark: Option<Mark>,
 }
@@ -100,7 +115,7 @@ struct Stack<'a> {
     /// Innermost last.
     calls: Vec<Call>,
     source_map: &'a SourceMap,
-    found: &'a [Found],
+    info: &'a DebugInfo,
 }
 
 impl Stack<'_> {
@@ -110,14 +125,14 @@ impl Stack<'_> {
         match self.source_map.meaning(call.mark)? {
             &Meaning::Site(mark) => self.calls.push(Call { mark, ..call }),
             Meaning::Forwarded { thunk, caller } => {
-                let both = [caller, thunk].map(|&place| self.moved_back(&call, place, &[]));
+                let both = [caller, thunk].map(|&place| self.moved_back(&call, place, None));
                 self.calls.extend(both);
             }
             Meaning::Shared(places) => loop {
                 let mark = self.calls.last()?.mark?;
                 if let Some(&(_, place)) = places.iter().find(|(site, _)| *site == mark) {
                     let site = self.calls.pop()?;
-                    self.calls.push(self.moved_back(&call, place, &site.frames));
+                    self.calls.push(self.moved_back(&call, place, Some(&site)));
                     break;
                 }
                 // The call to this code may itself have moved.
@@ -127,10 +142,11 @@ impl Stack<'_> {
         Some(())
     }
 
-    fn moved_back(&self, call: &Call, Place(source, mark): Place, site: &[SourceFrame]) -> Call {
+    fn moved_back(&self, call: &Call, Place(source, mark): Place, site: Option<&Call>) -> Call {
         let SourceMap { texts, frames, .. } = self.source_map;
         // The function that holds the site is right, whichever was inlined there.
-        let holder = site.last().map_or("", |frame| &frame.function).to_owned();
+        let holder = site.and_then(|it| it.frames.last());
+        let holder = holder.map_or("", |frame| &frame.function).to_owned();
         let frames = match source {
             Source::Unknown => vec![SourceFrame::new(holder, None, [0; 2])],
             Source::Frame(innermost) => {
@@ -141,12 +157,20 @@ impl Stack<'_> {
                 chain.map(told).collect()
             }
             Source::Line(file, line, column) => {
-                let file = self.found[call.entry].file(file);
-                vec![SourceFrame::new(holder, file, [line, column])]
+                let (info, row) = (self.info, self.info.row(call.address));
+                let location = row.and_then(|it| info.location_beside(it, file, [line, column]));
+                let scope = site
+                    .zip(location)
+                    .and_then(|(site, at)| info.scope_before_sharing(site.address, at));
+                match scope {
+                    Some(scope) => SourceFrame::all(scope, location, info),
+                    None => vec![SourceFrame::at(holder, location, info)],
+                }
             }
         };
         Call {
             entry: call.entry,
+            address: site.unwrap_or(call).address,
             frames,
             mark,
         }
@@ -160,12 +184,57 @@ impl Stack<'_> {
             match self.source_map.meaning(place.1) {
                 Some(Meaning::Shared(earlier)) if seen.insert(place.1) => pending.extend(earlier),
                 Some(Meaning::Shared(_)) => {}
-                _ => all.extend(self.moved_back(call, place, &[]).frames.pop()),
+                _ => all.extend(self.moved_back(call, place, None).frames.pop()),
             }
         }
         let known = all.into_iter();
         known
             .filter(|frame| *frame != SourceFrame::default())
             .collect()
+    }
+}
+
+fn symbol_at(file: &object::File<'_>, address: u64) -> Option<String> {
+    let is_thumb = file.architecture() == object::Architecture::Arm;
+    let mut functions = file.symbols().filter(|it| it.kind() == SymbolKind::Text);
+    let symbol = functions.find(|symbol| {
+        let offset = address.checked_sub(symbol.address() & !u64::from(is_thumb));
+        offset.is_some_and(|offset| offset < symbol.size())
+    });
+    match symbol {
+        Some(symbol) => symbol.name().ok().map(demangled),
+        // Assembly may give its symbols no size.
+        None => (file.sections())
+            .any(|section| {
+                section.kind() == object::SectionKind::Text
+                    && address.wrapping_sub(section.address()) < section.size()
+            })
+            .then(|| "??".to_owned()),
+    }
+}
+
+impl SourceFrame {
+    fn new(function: String, file: Option<&str>, [line, column]: [u32; 2]) -> Self {
+        let file = file.filter(|file| line != 0 && !file.ends_with(NO_COMMON_FILE));
+        Self {
+            function,
+            line: file.map(|_| line),
+            column: file.map(|_| column).filter(|&column| column != 0),
+            file: file.map(PathBuf::from),
+        }
+    }
+
+    fn at(function: String, location: Option<Location>, info: &DebugInfo) -> Self {
+        let position = location.map_or([0; 2], |it| [it.line, it.column]);
+        Self::new(function, location.map(|it| info.file(it)), position)
+    }
+
+    fn all(scope: usize, location: Option<Location>, info: &DebugInfo) -> Vec<Self> {
+        let frame = |(function, location): (usize, _)| {
+            let function = &info.functions[function];
+            let name = demangled(function.symbol.as_ref().unwrap_or(&function.name));
+            Self::at(name, location, info)
+        };
+        info.frames(scope, location).map(frame).collect()
     }
 }

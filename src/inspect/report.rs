@@ -1,23 +1,30 @@
-//! Where a linked program's bytes are, what was shared in it, and what was not.
+//! Where a linked program's bytes are and why, what would save some, and what was shared.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
+use super::anatomy::Anatomy;
+use super::attribution::Attribution;
+use super::debug_info::{DebugInfo, Fallible};
 use super::image::Image;
+use super::naming::{self, Naming};
+use super::rows::{
+    Advice, Inlined, Item, NamedSize, Repeat, SectionSize, SharedGroup, Static, Use,
+};
+use super::{advice, items, sharing};
 use crate::error::Error;
-use crate::names::{SHARED, demangled, plain_path};
-use crate::records::decisions::{Decisions, Place};
-use crate::records::{GroupKind, PassCredit, Protection, Reason};
+use crate::records::{Decisions, Handler, PassCredit, Protection, Reason, Region};
+use crate::target::Target;
 
 const FORMAT: u32 = 1;
 
 /// The account of one program. As JSON, it opens in every later release.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct Report {
@@ -25,16 +32,37 @@ pub struct Report {
     pub format: u32,
     /// The file's name.
     pub program: String,
-    /// What a loader or flasher takes from the file. `sections`, `crates` and `items` each add up to it.
+    /// What a loader or flasher takes from the file. `causes`, `sections`, `crates` and `items` each
+    /// add up to it.
     pub flash_bytes: u64,
-    /// The writable sections, without the stack and the heap.
+    /// The writable sections, without the stack and the heap. `statics` add up to it.
     pub ram_bytes: u64,
+    /// The largest first, as in most lists below.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<NamedSize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Advice>,
     /// In the file's order.
     pub sections: Vec<SectionSize>,
-    /// The largest first, as in the lists below.
+    /// Each has its items without what is inlined in them, and its own inlined code.
     pub crates: Vec<NamedSize>,
     /// Functions and data.
     pub items: Vec<Item>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlined: Vec<Inlined>,
+    /// In the linker script's order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<Region>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statics: Vec<Static>,
+    /// The entry point comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub handlers: Vec<Handler>,
+    /// The `id` of the program's start, and of all that nothing in it uses, such as a vector table.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub entry_points: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uses: Vec<Use>,
     /// The passes that ran before and after sharing, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passes: Vec<PassCredit>,
@@ -51,120 +79,25 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-/// An output section.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct SectionSize {
-    pub name: String,
-    pub flash_bytes: u64,
-    pub ram_bytes: u64,
-}
-
-/// A crate, or one instance of a function.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct NamedSize {
-    pub name: String,
-    pub bytes: u64,
-}
-
-/// A function with all its generic instances, a datum, or the bytes of a section that have no symbol.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Item {
-    /// Its path, without generic arguments.
-    pub name: String,
-    /// The start of its path, or words in brackets.
-    #[serde(rename = "crate")]
-    pub crate_name: String,
-    pub section: String,
-    pub bytes: u64,
-    pub instances: Vec<NamedSize>,
-}
-
-/// Sites that use one copy of their code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct SharedGroup {
-    /// The name of that copy.
-    pub name: String,
-    pub kind: GroupKind,
-    /// The copy's bytes in the program. Zero if it has become part of another.
-    pub bytes: u64,
-    /// As the link reckoned when it decided.
-    pub saved_bytes: i64,
-    pub sites: Vec<SourceSite>,
-}
-
-/// Similar code that is not shared.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Repeat {
-    /// The estimated bytes of all copies but one.
-    pub bytes: u64,
-    pub reason: Reason,
-    pub sites: Vec<SourceSite>,
-}
-
-/// A place in a function. It has a file and a line only if the program has debug info.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct SourceSite {
-    pub function: String,
-    /// The function that the line is in, if that is one inlined there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub inlined: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-}
-
 impl Report {
-    /// Reads an ELF, WebAssembly or Windows program. Without the `decisions` of its link, it tells only sizes.
+    /// Reads an ELF, WebAssembly or Windows program. Without the `decisions` of its link, it tells
+    /// nothing of uses or of sharing.
     pub fn of(program: &Path, decisions: Option<&Decisions>) -> Result<Self, Error> {
         let bytes = fs::read(program).map_err(Error::io("read", program))?;
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        let report = Self::read(&bytes, decisions)
+            .map_err(|error| Error::input(program.display(), error))?;
+        Ok(Self {
+            program: name.into(),
+            ..report
+        })
+    }
+
+    /// Only a program's `flash_bytes` and `ram_bytes`, which is quick.
+    pub fn sizes_of(program: &Path) -> Result<[u64; 2], Error> {
+        let bytes = fs::read(program).map_err(Error::io("read", program))?;
         let image = Image::read(&bytes).map_err(|error| Error::input(program.display(), error))?;
-        let items = items(&image);
-        let mut crates: BTreeMap<&str, u64> = BTreeMap::new();
-        for item in &items {
-            *crates.entry(&item.crate_name).or_default() += item.bytes;
-        }
-        let mut report = Self {
-            format: FORMAT,
-            program: program
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into(),
-            flash_bytes: image.sections.iter().map(|it| it.flash_bytes).sum(),
-            ram_bytes: image.sections.iter().map(|it| it.ram_bytes).sum(),
-            sections: image.sections.clone(),
-            crates: largest_first(crates),
-            items,
-            passes: Vec::new(),
-            groups: Vec::new(),
-            repeats: Vec::new(),
-            left_alone: BTreeMap::new(),
-            protections: BTreeMap::new(),
-            notes: Vec::new(),
-        };
-        if image.is_windows {
-            report
-                .note("A Windows program's names are in its PDB, so only its sections are listed.");
-        } else if !image.has_symbols {
-            report.note(
-                "The program has no symbols: build it with `strip = \"debuginfo\"` or `false` to see its functions.",
-            );
-        }
-        match decisions {
-            Some(decisions) => report.add(decisions, &image),
-            None => report
-                .note("There is no record of this program's link, so only its sizes are known."),
-        }
-        Ok(report)
+        Ok([image.flash_bytes(), image.ram_bytes()])
     }
 
     /// Opens a report that was saved as JSON.
@@ -192,129 +125,107 @@ impl Report {
 
     /// The [`Item::name`] of a function, given the name of an instance or a site.
     pub fn path_of(function: &str) -> String {
-        match function.contains("::") {
-            true => plain_path(function).join("::"),
-            false => function.to_owned(),
+        naming::path_of(function)
+    }
+
+    /// Puts the advice in the order of its worth, and drops what saves too little to tell from chance.
+    pub fn rank_advice(&mut self) {
+        const FEWEST_BYTES: u64 = 32;
+        let least = FEWEST_BYTES.max(self.flash_bytes / 400);
+        self.advice.retain(|it| it.bytes >= least);
+        self.advice.sort_by_key(|it| Reverse(it.bytes));
+    }
+
+    fn read(bytes: &[u8], decisions: Option<&Decisions>) -> Fallible<Self> {
+        let mut image = Image::read(bytes)?;
+        let file = object::File::parse(bytes)?;
+        let settings = decisions.and_then(|it| it.settings.as_ref());
+        let target = settings.and_then(|it| Target::of(&it.target));
+        // The link's own image has the relocations, and the symbols that the program may be stripped of.
+        let kept = decisions.and_then(|it| it.kept.as_ref()?.image());
+        let kept =
+            kept.filter(|it| object::File::parse(&**it).is_ok_and(|it| is_laid_out_as(&it, &file)));
+        let linked = kept.map(crate::image::Image::read).transpose()?;
+        let with_symbols = linked
+            .as_ref()
+            .filter(|_| !image.is_wasm)
+            .map_or(bytes, |it| &it.file);
+        if linked.is_some() && !image.is_wasm {
+            image = Image::read(with_symbols)?;
         }
-    }
-
-    fn note(&mut self, text: &str) {
-        self.notes.push(text.to_owned());
-    }
-
-    fn add(&mut self, decisions: &Decisions, image: &Image) {
-        let sizes: FxHashMap<_, _> = image
-            .pieces
-            .iter()
-            .map(|it| (it.symbol, it.bytes))
-            .collect();
-        let sites = |places: &[Place]| {
-            let site = |place: &Place| {
-                let (file, line) = place.line.clone().unzip();
-                let inlined = place.inlined.as_deref().map(demangled);
-                SourceSite {
-                    function: demangled(&place.symbol),
-                    inlined,
-                    file,
-                    line,
-                }
-            };
-            places.iter().map(site).collect()
+        let info = match image.is_wasm || image.is_windows {
+            true => DebugInfo::default(),
+            false => DebugInfo::read(&file)?,
         };
-        self.passes.clone_from(&decisions.passes);
-        self.groups
-            .extend(decisions.groups.iter().map(|group| SharedGroup {
-                name: demangled(&group.symbol),
-                kind: group.kind,
-                bytes: sizes.get(&Some(&*group.symbol)).copied().unwrap_or(0),
-                saved_bytes: group.saved_bytes,
-                sites: sites(&group.sites),
-            }));
-        self.groups.sort_by_key(|group| Reverse(group.saved_bytes));
-        self.repeats
-            .extend(decisions.repeats.iter().map(|repeat| Repeat {
-                bytes: repeat.bytes,
-                reason: repeat.reason,
-                sites: sites(&repeat.sites),
-            }));
-        self.repeats.sort_by_key(|repeat| Reverse(repeat.bytes));
-        let protections = decisions.protections.iter();
-        (self.protections).extend(protections.map(|(symbol, it)| (demangled(symbol), it.clone())));
-        self.left_alone.extend(
-            decisions
-                .left_alone
-                .iter()
-                .map(|(symbol, why)| (demangled(symbol), *why)),
-        );
-        let mut sites = self.groups.iter().flat_map(|group| &group.sites);
-        if !self.groups.is_empty() && sites.all(|site| site.line.is_none()) {
-            let effect = if image.is_wasm {
-                "makes the module larger"
-            } else {
-                "changes no code"
-            };
-            self.note(&format!(
-                "Sites have no file and line: build with `debug = 1`, which {effect}."
-            ));
+        let anatomy = Anatomy::of(&image, linked.as_ref().zip(target));
+        let naming = Naming::new(&info, &image.pieces, decisions);
+        let all = Attribution::of(&anatomy, &naming, decisions);
+
+        let mut report = Self {
+            format: FORMAT,
+            flash_bytes: image.flash_bytes(),
+            ram_bytes: image.ram_bytes(),
+            sections: image.sections.clone(),
+            advice: advice::of(&all, settings),
+            ..Self::default()
+        };
+        report.rank_advice();
+        items::add(&mut report, &all, if file.is_64() { 8 } else { 4 });
+        if let Some(decisions) = decisions {
+            let file = object::File::parse(with_symbols)?;
+            let functions = file
+                .symbols()
+                .filter(|it| it.kind() == SymbolKind::Text && !image.is_wasm);
+            let aliases = functions.filter_map(|it| Some((it.name().ok()?, it.address())));
+            sharing::add(&mut report, decisions, &all, &Vec::from_iter(aliases));
+            report.regions.clone_from(&decisions.regions);
+            report.handlers.clone_from(&decisions.handlers);
         }
+        report.notes = lacks(&image, &info, anatomy.has_uses, decisions.is_some());
+        Ok(report)
     }
 }
 
-fn items(image: &Image) -> Vec<Item> {
-    let mut all: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for piece in &image.pieces {
-        let section = &image.sections[piece.section].name;
-        let (crate_name, name) = owner(piece.symbol, section);
-        let instance = piece.symbol.map_or_else(|| name.clone(), demangled);
-        all.entry((crate_name, name, section))
-            .or_default()
-            .push((instance, piece.bytes));
-    }
-    let item =
-        |((crate_name, name, section), instances): ((_, _, &String), Vec<(String, u64)>)| Item {
-            name,
-            crate_name,
-            section: section.clone(),
-            bytes: instances.iter().map(|it| it.1).sum(),
-            instances: largest_first(instances),
-        };
-    let mut items: Vec<_> = all.into_iter().map(item).collect();
-    items.sort_by_key(|item| Reverse(item.bytes));
-    items
-}
-
-/// The crate and the item that a symbol counts to.
-fn owner(symbol: Option<&str>, section: &str) -> (String, String) {
-    let Some(symbol) = symbol else {
-        return ("[no symbol]".to_owned(), format!("[{section}]"));
+/// RAM may lie elsewhere, since the link's own image may be made for longer regions.
+fn is_laid_out_as(kept: &object::File<'_>, program: &object::File<'_>) -> bool {
+    let code = |file: &object::File<'_>| {
+        let sections = file
+            .sections()
+            .filter(|it| it.kind() == object::SectionKind::Text);
+        Vec::from_iter(sections.map(|it| (it.address(), it.size())))
     };
-    if let Some((stem, _)) = symbol.split_once(SHARED) {
-        return ("[shared]".to_owned(), format!("{stem}.shared"));
-    }
-    if symbol.starts_with("__outlined_") {
-        return ("[shared]".to_owned(), "[machine code]".to_owned());
-    }
-    match plain_path(symbol).as_slice() {
-        path @ [first, _, ..] if is_primitive(first) => ("core".to_owned(), path.join("::")),
-        path @ [first, _, ..] => (first.clone(), path.join("::")),
-        _ => ("[no crate]".to_owned(), symbol.to_owned()),
-    }
+    code(kept) == code(program)
 }
 
-/// The methods of such a type have no crate in their path.
-fn is_primitive(name: &str) -> bool {
-    let width = name.strip_prefix(['i', 'u', 'f']);
-    width.is_some_and(|width| width == "size" || width.parse::<u8>().is_ok())
-        || ["bool", "char", "str"].contains(&name)
-        || !name.starts_with(|first: char| first.is_alphabetic() || first == '_')
-}
-
-fn largest_first(sizes: impl IntoIterator<Item = (impl Into<String>, u64)>) -> Vec<NamedSize> {
-    let named = sizes.into_iter().map(|(name, bytes)| NamedSize {
-        name: name.into(),
-        bytes,
-    });
-    let mut all: Vec<_> = named.collect();
-    all.sort_by_key(|it| Reverse(it.bytes));
-    all
+fn lacks(image: &Image<'_>, info: &DebugInfo, has_uses: bool, has_record: bool) -> Vec<String> {
+    let has_names = image.has_symbols && !image.is_windows;
+    let notes = [
+        (
+            image.is_windows,
+            "A Windows program's names are in its PDB, so only its sections are listed.",
+        ),
+        (
+            !image.is_windows && !image.has_symbols,
+            "The program has no symbols. Build it with `strip = \"debuginfo\"` or `false` to see its functions.",
+        ),
+        (
+            !has_record,
+            "There is no record of this program's link, so what uses its constants and what is shared are unknown. \
+             `cargo outline build` leaves one.",
+        ),
+        (
+            has_record && has_names && !has_uses,
+            "The link's own files are gone, so what uses each function and constant is unknown. Link the program again.",
+        ),
+        (
+            has_names && !image.is_wasm && !info.has_lines(),
+            "The program has no debug info, so there are no lines, type arguments or inlined functions. \
+             Build it with `debug = 1` and without `strip`, which changes no code.",
+        ),
+    ];
+    notes
+        .iter()
+        .filter(|it| it.0)
+        .map(|it| it.1.to_owned())
+        .collect()
 }

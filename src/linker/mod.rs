@@ -1,6 +1,7 @@
 //! Runs the project's linker, for the artifact or for an image that is only to be read.
 
 mod overflow;
+mod regions;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -82,10 +83,13 @@ impl Linker<'_> {
         let name = name.file_name().unwrap_or_default().to_string_lossy();
         let file = PathBuf::from(self.scratch.write(&format!("{folder}/{name}"), b"")?);
         let read = |command: &LinkerCommand| -> Outcome<Image> {
-            if let Err(failure) = self.link_to(&file, command, how)? {
-                return Ok(Err(failure));
-            }
-            Image::read(fs::read(&file).map_err(Error::io("read", &file))?).map(Ok)
+            let said = match self.run(&command.writing(&file)?, how)? {
+                Ok(output) => output.stdout,
+                Err(failure) => return Ok(Err(failure)),
+            };
+            let image = Image::read(fs::read(&file).map_err(Error::io("read", &file))?)?;
+            let regions = regions::read(&said, &image, how);
+            Ok(Ok(Image { regions, ..image }))
         };
         if self.format == Format::Coff {
             let map = self.scratch.write(&format!("{folder}/{name}.map"), b"")?;
@@ -97,7 +101,8 @@ impl Linker<'_> {
         let command = &self.with(command, core_module.as_slice());
         let unstripped = command.without(&HIDING);
         if self.format == Format::Elf {
-            return read(&self.with(&unstripped, &["--emit-relocs", "--strip-debug"]));
+            let asking = self.with(&unstripped, self.regions_option().as_slice());
+            return read(&self.with(&asking, &["--emit-relocs", "--strip-debug"]));
         }
         match read(command)? {
             Ok(image) if image.function_names.is_empty() => {

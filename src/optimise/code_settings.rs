@@ -8,7 +8,10 @@ pub const PASS: Pass = Pass {
     name: "code-settings",
     // They hold for every function, and the user's own options come first.
     applies: |link| {
-        link.target().is_thumb() && link.is_all_for_size() && link.profile.llvm_arguments.is_empty()
+        link.target().is_thumb()
+            && link.is_all_for_size()
+            && link.profile.llvm_arguments.is_empty()
+            && !link.restraints.generates_as_stock
     },
     switch: Switch::Name,
     run: |program| match program.link.target().arch {

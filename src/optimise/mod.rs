@@ -1,4 +1,4 @@
-//! The passes over the whole program, in order. `docs/optimisation.md` says what each is worth.
+//! The passes over the whole program, in order. `docs/figures.md` says what each is worth.
 //!
 //! To add one, write a file with a [`Pass`], and put it in a list here.
 
@@ -29,6 +29,7 @@ mod public_names;
 mod routines;
 mod save_restore;
 mod separate;
+mod silent_panics;
 mod small_results;
 mod sparse_constants;
 mod sparse_statics;
@@ -44,6 +45,7 @@ pub use instances::{hold as hold_instances, keeps_its_callees};
 pub use link_time::holds_large as needs_rehearsal;
 pub use pass::{Optimised, before_generating, before_sharing, holds_instances, rehearse};
 use pass::{Pass, Program, Switch};
+pub use silent_panics::silence_panics;
 
 /// What rustc's fat LTO does at the profile's level, and more where size matters.
 const BEFORE_SHARING: &[Pass] = &[

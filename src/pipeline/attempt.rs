@@ -45,8 +45,11 @@ pub(super) fn build(
         if !may_serve_again {
             made.bitcode = Vec::new();
         }
-        let program = made.notes.complete(module, &inputs, link, reporter)?;
+        let mut program = made.notes.complete(module, &inputs, link, reporter)?;
         protections.extend(protect::protect(&program, link, reporter)?);
+        if link.request.silences_panics {
+            optimise::silence_panics(&mut program.module, link)?;
+        }
         Ok::<_, Error>((program.module, program.native))
     })?;
     let reading_files = &natives::reading_files(&module, link);
@@ -76,6 +79,7 @@ pub(super) fn build(
     };
     let mut generated = codegen::smallest(build, reporter)?;
     generated.decisions.protections = protections;
+    generated.decisions.crates = made.notes.crates.clone().into_iter().collect();
 
     Ok(Built {
         native: [&native[..], &optimised.native].concat(),

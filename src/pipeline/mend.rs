@@ -43,6 +43,16 @@ pub(super) fn restraints(setback: &Setback, link: &Link<'_>, retries: usize) -> 
         {
             return Some(new);
         }
+        // Code in RAM is protected already, so it has grown by the way in which it is generated.
+        let is_of_code = |it: &Difference| {
+            let is_function = |name: &String| link.reference.has_function(name) == Some(true);
+            it.kind == Kind::Ram && it.symbols.iter().any(is_function)
+        };
+        if link.target().is_thumb() && !old.generates_as_stock && differences.iter().any(is_of_code)
+        {
+            new.generates_as_stock = true;
+            return Some(new);
+        }
         // A hosted program has many, and to force one into shape makes the next one grow.
         let holds_now = !old.holds_recursions
             && link.profile.has_fat_lto

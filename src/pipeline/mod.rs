@@ -1,5 +1,6 @@
 //! One link, from the linker's command line to the artifact.
 
+mod account;
 mod attempt;
 mod early;
 mod front;

@@ -52,7 +52,10 @@ impl Job<'_> {
             retries.push(format!("an image in which {setback}"));
             self.start_again();
         };
-        let summary = self.ship_stock(&stock.command, why);
+        self.start_again();
+        let mut known = Summary::default();
+        self.account(&mut known, link, &stock.command, &link.reference.image)?;
+        let summary = self.ship_stock_with(known, &stock.command, why);
         retries.into_iter().for_each(|it| self.reporter.skip(it));
         summary
     }
@@ -100,7 +103,7 @@ impl Job<'_> {
         }
 
         self.refuse_losses()?;
-        let summary = Summary {
+        let mut summary = Summary {
             stock: Some(Stock {
                 loaded_bytes: match self.linker.makes_component() {
                     true => self.component_bytes(&stock.command)?,
@@ -114,10 +117,11 @@ impl Job<'_> {
                 .then(|| verify::stack::report(reference, &image, link.target())),
             ..built.summary
         };
-        match self
-            .reporter
-            .phase("link", || self.ship(&command, built.source_map, summary))?
-        {
+        let ship = || {
+            self.account(&mut summary, link, &command, &image)?;
+            self.ship(&command, built.source_map, summary)
+        };
+        match self.reporter.phase("link", ship)? {
             Ok(summary) => Ok(Ok(summary)),
             Err(failure) if stock.leniency.is_forced => Err(failure.into_error()),
             Err(failure) => Ok(Err(Setback::of(&failure))),
@@ -153,6 +157,7 @@ fn counts(difference: &Difference, link: &Link<'_>) -> bool {
     match difference.kind {
         Kind::Flash | Kind::Ram => !at_any_cost,
         Kind::Stack | Kind::Recursion => !at_any_cost || options.stack.limit.is_some(),
-        _ => true,
+        // The stock image still has the handler, with its logs and statics.
+        _ => !link.request.silences_panics,
     }
 }

@@ -59,6 +59,16 @@ impl Job<'_> {
 
     pub(super) fn ship_stock(self, command: &LinkerCommand, why: StockShipped) -> Result<Summary> {
         self.start_again();
+        self.ship_stock_with(Summary::default(), command, why)
+    }
+
+    /// `known` is what the link has learnt of the stock image.
+    pub(super) fn ship_stock_with(
+        self,
+        known: Summary,
+        command: &LinkerCommand,
+        why: StockShipped,
+    ) -> Result<Summary> {
         let request = self.linker.request;
         match &why {
             StockShipped::Smallest => {}
@@ -82,7 +92,7 @@ impl Job<'_> {
                 shipped: Some(why),
                 ..Stock::default()
             }),
-            ..Summary::default()
+            ..known
         };
         if request.static_library {
             for (_, archive) in command.files() {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gather::Program;
 use crate::llvm::Global;
 use crate::marks;
-use crate::names::demangled;
+use crate::names::{demangled, without_suffixes};
 use crate::records::{Cause, Limit, Protection};
 use crate::request::{Link, Reporter};
 
@@ -39,7 +39,16 @@ pub(crate) fn protect(
                 through: Vec::new(),
             };
             protections.insert(global.name().into(), protection);
+        } else if let Some(protection) = of_handler(&global.name(), link) {
+            protections.insert(global.name().into(), protection);
         }
+    }
+    if link.options().exclude.handlers && link.reference.handled_in.is_empty() {
+        reporter.warn(
+            "`exclude.handlers` finds no interrupt handler in this program\nHandlers are found in \
+             a linked firmware image. In a library, name them in `exclude.functions`."
+                .to_owned(),
+        );
     }
     extend_to_callees(program, &mut protections, link);
     for function in module.functions() {
@@ -75,6 +84,15 @@ fn own_protection(global: Global<'_>, link: &Link<'_>) -> Option<(Limit, Cause)>
     ))
 }
 
+fn of_handler(symbol: &str, link: &Link<'_>) -> Option<Protection> {
+    let handler = link.reference.handled_in.get(without_suffixes(symbol))?;
+    Some(Protection {
+        limit: Limit::Unshared,
+        cause: Cause::Handler,
+        through: Vec::from_iter((handler != symbol).then(|| handler.clone())),
+    })
+}
+
 /// Code that lies apart may run while flash is off. So it takes in what it does in the stock build,
 /// and no more. Where no linker has told that, all that it calls is left alone.
 fn extend_to_callees(program: &Program<'_>, protections: &mut Protections, link: &Link<'_>) {
@@ -97,7 +115,8 @@ fn extend_to_callees(program: &Program<'_>, protections: &mut Protections, link:
             let in_stock = link.reference.has_function(&name);
             let limit = match caller.cause {
                 Cause::Excluded if link.options().exclude.callees && !panics => Limit::Unshared,
-                Cause::Excluded | Cause::Frame => continue,
+                Cause::Handler if !panics => Limit::Unshared,
+                Cause::Excluded | Cause::Handler | Cause::Frame => continue,
                 _ if in_stock.is_none() => Limit::Unshared,
                 _ if in_stock == Some(true) => {
                     // It lies with the ordinary code, so only the call must stay.

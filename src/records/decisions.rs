@@ -1,8 +1,11 @@
 //! What a link shared and what it left, for a [`Report`](crate::Report).
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Protection, Reason};
+use super::{Handler, Protection, Reason, Region};
 
 /// One link's record of its decisions. Its form may change in any release: save a
 /// [`Report`](crate::Report) instead.
@@ -18,6 +21,61 @@ pub struct Decisions {
     pub(crate) left_alone: Vec<(String, Reason)>,
     /// By symbol.
     pub(crate) protections: Vec<(String, Protection)>,
+    /// The crate of each symbol that does not tell it.
+    pub(crate) crates: BTreeMap<String, String>,
+    pub(crate) regions: Vec<Region>,
+    pub(crate) handlers: Vec<Handler>,
+    pub(crate) settings: Option<Settings>,
+    pub(crate) kept: Option<Kept>,
+}
+
+/// How the program was built, as far as advice depends on it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    /// As LLVM names it.
+    pub target: String,
+    /// The compiler's working directory, which is the workspace's root.
+    pub root: PathBuf,
+    pub opt_level: String,
+    pub has_fat_lto: bool,
+    pub has_one_unit: bool,
+    pub has_debug_assertions: bool,
+    pub has_overflow_checks: bool,
+    pub unwinds: bool,
+    pub has_frame_pointers: bool,
+    pub has_max_preset: bool,
+}
+
+/// A folder with the link's inputs, and its image with symbols and relocations.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub folder: PathBuf,
+    /// A later link of the same crate replaces the folder.
+    pub image_hash: u64,
+}
+
+impl Kept {
+    pub fn image_in(folder: &Path) -> PathBuf {
+        folder.join("image")
+    }
+
+    pub fn hash(image: &[u8]) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(image)
+    }
+
+    pub fn image(&self) -> Option<Vec<u8>> {
+        let image = std::fs::read(Self::image_in(&self.folder)).ok()?;
+        (Self::hash(&image) == self.image_hash).then_some(image)
+    }
+}
+
+impl Decisions {
+    /// The folder from which [`LinkRequest::restore`](crate::LinkRequest::restore) repeats the link,
+    /// and the working directory for that.
+    pub fn kept_link(&self) -> Option<(&Path, &Path)> {
+        let kept = self.kept.as_ref().filter(|it| it.image().is_some())?;
+        Some((&kept.folder, &self.settings.as_ref()?.root))
+    }
 }
 
 /// What one pass changed in the program's IR.

@@ -43,6 +43,8 @@ pub enum Cause {
     EntryRegisters,
     /// `exclude` picks it.
     Excluded,
+    /// It handles an interrupt or an exception, and `exclude.handlers` is set.
+    Handler,
     /// It calls a function that returns twice, as `setjmp` does, or it changes stacks.
     Frame,
     /// It is a recursive function of `std`, which would take more stack for each turn if compiled for size.
@@ -75,8 +77,15 @@ impl fmt::Display for Protection {
                 ", because {subject} has assembly that reads a register as its caller left it."
             ),
             Cause::Excluded => write!(out, ", because `exclude` picks {subject}."),
+            Cause::Handler => write!(
+                out,
+                ", because {subject} is a handler and `exclude.handlers` is set."
+            ),
             Cause::Frame => write!(out, ", because {subject} saves or changes its stack."),
-            Cause::Recursion => write!(out, ", because {subject} recurs, and must keep its frame."),
+            Cause::Recursion => write!(
+                out,
+                ", because {subject} is recursive, and its stack frame must not grow."
+            ),
             Cause::Differed(how) => write!(out, ", because otherwise {how}."),
             Cause::NativeCrate(why) => write!(out, ", because {why}."),
         }?;

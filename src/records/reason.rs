@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub enum Reason {
     Differences,
     Shape,
+    DataFlow,
+    Unwinding,
+    Stack,
     Hot,
     SpeedProfile,
     Trial,
@@ -16,6 +19,7 @@ pub enum Reason {
     Excluded,
     Placed,
     Frame,
+    Backtraces,
 }
 
 impl Reason {
@@ -23,22 +27,30 @@ impl Reason {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Differences => {
-                "Passing the values that differ would cost more than the copies do."
+                "The copies differ in so many values that passing them would cost more than it saves."
             }
-            Self::Shape => "Other code jumps into it, or it would make a stack frame much larger.",
+            Self::Shape => {
+                "Other code jumps into the middle of it, so it cannot become a function."
+            }
+            Self::DataFlow => {
+                "The copies have the same instructions, but connect their results differently."
+            }
+            Self::Unwinding => "Its calls need different clean-up code when a panic unwinds.",
+            Self::Stack => "Moving it to a function would make a stack frame much larger.",
             Self::Hot => {
                 "It may run in a tight loop, where a call costs more time than the bytes are worth."
             }
-            Self::SpeedProfile => "The profile asks for speed, so only cold code is shared.",
-            Self::Trial => "A trial compilation came out no smaller.",
-            Self::Rounds => "It might pay, but no round of sharing was left for it.",
-            Self::Excluded => {
-                "It is protected, for a reason that `explain` gives, or wasm-bindgen has to read it."
+            Self::SpeedProfile => "The opt-level asks for speed, so only cold code is shared.",
+            Self::Trial => "It was compiled both ways, and the shared form was no smaller.",
+            Self::Rounds => "It was found in the last round of sharing, too late to be shared.",
+            Self::Excluded => "Its function is protected from sharing.",
+            Self::Placed => "Its function is placed in a section of its own.",
+            Self::Frame => {
+                "Its function has a calling convention or a stack frame that a call to shared code could break."
             }
-            Self::Placed => {
-                "It has a `link_section`, or the linker places it apart from other code."
+            Self::Backtraces => {
+                "Its function ends in a tail call, which `exact-backtraces` must keep as it is."
             }
-            Self::Frame => "It needs its own frame or calling convention.",
         }
     }
 
@@ -48,9 +60,10 @@ impl Reason {
             Self::Differences => {
                 "Loop over a table of those values, or pass them together behind one reference."
             }
-            Self::Shape | Self::Trial => {
+            Self::Shape | Self::DataFlow | Self::Stack | Self::Trial => {
                 "Move the common part to a function that is neither generic nor inlined."
             }
+            Self::Unwinding => "Set `panic = \"abort\"`, or move the common part to a function.",
             Self::Hot => {
                 "If this code is not hot, lower `time-price` or mark its function `#[cold]`."
             }
@@ -63,6 +76,7 @@ impl Reason {
                 "Keep only what must be there in that section, and make it not generic."
             }
             Self::Frame => "Move its work to an ordinary function.",
+            Self::Backtraces => "Turn `exact-backtraces` off.",
         }
     }
 }

@@ -19,6 +19,9 @@ pub struct Summary {
     /// The static RAM, as a [`Report`](crate::Report) counts it.
     #[serde(default)]
     pub ram_bytes: u64,
+    /// In firmware, the most stack that the entry point and one handler take together.
+    #[serde(default)]
+    pub stack_bytes: Option<u64>,
     /// In a link that is only to be [measured](crate::Purpose), the bytes by which it overflows.
     #[serde(default)]
     pub overflow_bytes: Option<u64>,

@@ -20,6 +20,8 @@ pub(crate) struct Reference {
     pub(crate) calls: StockCalls,
     /// The functions that call themselves, directly or not, by their names without suffixes.
     pub(crate) recursive: FxHashSet<String>,
+    /// With `exclude.handlers`, the handler that each of those and of their callees runs in.
+    pub(crate) handled_in: FxHashMap<String, String>,
     /// The routines that are those of `compiler_builtins`, such as `memcpy`.
     pub(crate) builtins: FxHashSet<String>,
     /// The defined symbols, by their names without suffixes.

@@ -54,6 +54,12 @@ pub struct LinkRequest {
     /// holds a lock on it. If it is empty or of other inputs, the link does that work itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head_start: Option<PathBuf>,
+    /// A folder in which a link keeps its inputs and its relocations, for a [`Report`](crate::Report).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keep_in: Option<PathBuf>,
+    /// See [`LinkRequest::what_if`].
+    #[serde(skip)]
+    pub(crate) silences_panics: bool,
     /// Present in a saved link.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) surroundings: Option<Surroundings>,
@@ -117,6 +123,8 @@ impl LinkRequest {
             purpose: Purpose::Use,
             cache: None,
             head_start: None,
+            keep_in: None,
+            silences_panics: false,
             surroundings: None,
         }
     }

@@ -14,6 +14,7 @@ mod saved;
 mod scratch;
 pub(crate) mod scripts;
 mod specification;
+mod what_if;
 
 use std::thread;
 
@@ -22,7 +23,7 @@ pub(crate) use command::LinkerCommand;
 pub(crate) use link_request::unoptimised;
 pub use link_request::{Bitcode, LinkRequest, Purpose};
 pub(crate) use options::Exclude;
-pub use options::{ImageFormat, Options, Preset};
+pub use options::{Budgets, ImageFormat, Options, Preset, parse_bytes};
 pub(crate) use profile::Profile;
 pub(crate) use reporter::Reporter;
 pub(crate) use restraints::Restraints;
@@ -35,6 +36,7 @@ use crate::cache::Cache;
 use crate::cores;
 use crate::error::{Error, Result};
 use crate::llvm::{self, OptLevel, TargetSettings};
+use crate::records::decisions::Settings;
 use crate::reference::Reference;
 use crate::target::Target;
 
@@ -139,6 +141,27 @@ impl<'a> Link<'a> {
 
     pub(crate) fn opt_level(&self) -> OptLevel {
         self.settings().opt_level
+    }
+
+    /// What a report's advice depends on.
+    pub(crate) fn recorded_settings(&self) -> Result<Settings> {
+        let flags = RustcFlags::parse(&self.request.rustc_args)?;
+        let opt_level = flags.value("-Copt-level").unwrap_or("0");
+        let has_debug_assertions = (flags.switch("-Cdebug-assertions")).unwrap_or(opt_level == "0");
+        Ok(Settings {
+            target: self.target().to_string(),
+            root: std::env::current_dir().unwrap_or_default(),
+            opt_level: opt_level.to_owned(),
+            has_fat_lto: self.profile.has_fat_lto,
+            has_one_unit: flags.value("-Ccodegen-units") == Some("1"),
+            has_debug_assertions,
+            has_overflow_checks: (flags.switch("-Coverflow-checks"))
+                .unwrap_or(has_debug_assertions),
+            unwinds: !self.profile.panics_abort && self.target().is_hosted(),
+            has_frame_pointers: self.profile.has_frame_pointers
+                && !self.options().trade_offs.omit_frame_pointers,
+            has_max_preset: self.options().preset == Preset::Max,
+        })
     }
 
     /// Whether every crate is built at opt-level `s` or `z`.

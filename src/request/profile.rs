@@ -24,6 +24,8 @@ pub(crate) struct Profile {
     pub(crate) unwind_tables: bool,
     /// Whether panics abort, so that nothing unwinds.
     pub(crate) panics_abort: bool,
+    /// Whether rustc gives functions a frame pointer.
+    pub(crate) has_frame_pointers: bool,
     /// Whether the stock build has LTO across crates.
     pub(crate) has_lto: bool,
     /// Whether that makes one module of them.
@@ -151,6 +153,7 @@ impl Profile {
             unwind_tables: ir::words(&function.header.attributes)
                 .any(|it| it.starts_with("uwtable")),
             panics_abort: matches!(flags.value("-Cpanic"), Some("abort" | "immediate-abort")),
+            has_frame_pointers: !["", "none"].contains(&&*attribute("frame-pointer")),
             has_lto: flags.is_given("-Clto") || flags.is_given("-Clinker-plugin-lto"),
             has_fat_lto: flags.has_fat_lto(),
             has_plain_passes: !MORE_PASSES.iter().any(|it| flags.is_given(it)),

@@ -18,6 +18,8 @@ pub(crate) struct Restraints {
     pub(crate) holds_recursions: bool,
     /// What is dead in the stock image stays for the linker to drop.
     pub(crate) keeps_dead_symbols: bool,
+    /// The code generator keeps LLVM's own settings, which no function can be exempt from.
+    pub(crate) generates_as_stock: bool,
     /// Only LLVM's link-time passes inline, with nothing held back.
     pub(crate) inlines_as_stock: bool,
     /// No pass runs that can be skipped, and `std` keeps its own opt-level.

@@ -19,8 +19,8 @@ const FOLDER: &str = "$SAVED_LINK";
 /// What a live link takes from its surroundings.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Surroundings {
-    /// See [`profile::probe`].
-    pub(super) probe: String,
+    /// See [`profile::probe`]. A link that is only kept asks its compiler again.
+    probe: Option<String>,
     #[serde(default)]
     specification: Option<Specification>,
     pub(super) directory: PathBuf,
@@ -28,15 +28,34 @@ pub(super) struct Surroundings {
     pub(super) path: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    /// For any machine with the same linker and LLVM.
+    Portable,
+    /// For this machine, at little cost: inputs are hard links, and the toolchain's stay in place.
+    Local,
+}
+
 impl LinkRequest {
     /// Copies this request and its inputs into `folder`, for [`LinkRequest::restore`]. The linker,
     /// LLVM and the system's libraries are not copied.
     pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        let arguments = self.save_inputs(&LinkerCommand::whole(&self.linker_args)?, folder)?;
+        self.store(folder, Manner::Portable)
+    }
+
+    /// As [`LinkRequest::save`], for as long as the toolchain stays. `folder` must be new.
+    pub(crate) fn keep(&self, folder: &Path) -> Result<()> {
+        self.store(folder, Manner::Local)
+    }
+
+    fn store(&self, folder: &Path, manner: Manner) -> Result<()> {
+        let save_inputs =
+            |arguments| self.save_inputs(&LinkerCommand::whole(arguments)?, folder, manner);
+        let arguments = save_inputs(&self.linker_args)?;
+        let is_portable = manner == Manner::Portable;
+        let probe = is_portable.then(|| self.probe(&RustcFlags::parse(&self.rustc_args)?));
         let bitcode = match &self.bitcode {
-            Bitcode::Elsewhere(other) => {
-                Bitcode::Elsewhere(self.save_inputs(&LinkerCommand::whole(other)?, folder)?)
-            }
+            Bitcode::Elsewhere(other) => Bitcode::Elsewhere(save_inputs(other)?),
             bitcode => bitcode.clone(),
         };
         let is_bare_name = self.linker.components().count() == 1;
@@ -51,9 +70,10 @@ impl LinkRequest {
             rustc_args: rustc_arguments::expand(&self.rustc_args)?,
             cache: None,
             head_start: None,
+            keep_in: None,
             surroundings: Some(Surroundings {
-                probe: self.probe(&RustcFlags::parse(&self.rustc_args)?)?,
-                specification: Some(self.specification()?),
+                probe: probe.transpose()?,
+                specification: is_portable.then(|| self.specification()).transpose()?,
                 directory: SEARCHED.into(),
                 path: self
                     .search_path()
@@ -68,7 +88,16 @@ impl LinkRequest {
     }
 
     /// Copies what `command` reads, and returns the arguments that name the copies.
-    fn save_inputs(&self, command: &LinkerCommand, folder: &Path) -> Result<Vec<String>> {
+    fn save_inputs(
+        &self,
+        command: &LinkerCommand,
+        folder: &Path,
+        manner: Manner,
+    ) -> Result<Vec<String>> {
+        let copy = |from: &Path, to: &Path| match manner {
+            Manner::Portable => copy(from, to),
+            Manner::Local => link_or_copy(from, to),
+        };
         let directory = self.directory();
         let searched = folder.join(SEARCHED);
         fs::create_dir_all(&searched).map_err(Error::io("create", &searched))?;
@@ -89,6 +118,9 @@ impl LinkRequest {
         );
         let mut moved = BTreeMap::new();
         for (name, path) in named {
+            if manner == Manner::Local && path.starts_with(&self.sysroot) {
+                continue;
+            }
             let absolute = fs::canonicalize(path).map_err(Error::io("read", path))?;
             let copy_name = name_of_copy(&absolute);
             copy(path, &folder.join(&copy_name))?;
@@ -167,15 +199,13 @@ impl LinkRequest {
     }
 
     pub(super) fn probe(&self, flags: &RustcFlags) -> Result<String> {
-        match &self.surroundings {
-            Some(surroundings) => Ok(surroundings.probe.clone()),
-            None => profile::probe(self, flags),
-        }
+        let saved = self.surroundings.as_ref().and_then(|it| it.probe.clone());
+        saved.map_or_else(|| profile::probe(self, flags), Ok)
     }
 
     /// A saved link that has none is for a file's target, or for one whose specification adds nothing.
     pub(super) fn specification(&self) -> Result<Specification> {
-        match &self.surroundings {
+        match self.surroundings.as_ref().filter(|it| it.probe.is_some()) {
             Some(surroundings) => Ok((surroundings.specification.clone())
                 .or_else(|| Specification::read(&self.target))
                 .unwrap_or_default()),
@@ -254,6 +284,17 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     let parent = to.parent().unwrap_or(to);
     fs::create_dir_all(parent).map_err(Error::io("create", parent))?;
     fs::write(to, contents).map_err(Error::io("write", to))
+}
+
+/// A file that both commands of a link name comes twice, and a write to its link would change it.
+fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    let parent = to.parent().unwrap_or(to);
+    fs::create_dir_all(parent).map_err(Error::io("create", parent))?;
+    // A hard link to a symbolic link would be one itself, and lead nowhere.
+    match to.exists() || fs::canonicalize(from).is_ok_and(|it| fs::hard_link(it, to).is_ok()) {
+        true => Ok(()),
+        false => copy(from, to),
+    }
 }
 
 /// Adds the options that did not exist when the link was saved.

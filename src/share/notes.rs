@@ -1,5 +1,7 @@
 //! Records what the rounds shared and what they left.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 
 use super::find::{Occurrence, legal};
@@ -64,7 +66,14 @@ pub(super) fn repeat(survey: &Survey, missed: Missed) -> decisions::Repeat {
 
 fn line(module: &Module, file: Node, line: u32) -> Option<(String, u32)> {
     let name = module.string_field(file, "filename")?;
-    (name != crate::records::source_map::NO_COMMON_FILE).then_some((name, line))
+    let folder = module.string_field(file, "directory").unwrap_or_default();
+    let path = || {
+        Path::new(&folder)
+            .join(&name)
+            .to_string_lossy()
+            .into_owned()
+    };
+    (name != crate::records::source_map::NO_COMMON_FILE).then(|| (path(), line))
 }
 
 /// The functions that no round may change, and the sets of them that have the same operations.
@@ -85,6 +94,8 @@ pub(super) fn left_alone(
             Reason::Placed
         } else if function.header.attributes.contains(EXCLUDED) {
             Reason::Excluded
+        } else if is_changeable {
+            Reason::Backtraces
         } else {
             Reason::Frame
         };

@@ -144,6 +144,15 @@ impl Target {
         self.is_thumb() || self.arch == Arch::Arm
     }
 
+    /// What the processor itself pushes when it takes an interrupt, with its padding.
+    pub(crate) fn exception_frame_bytes(self) -> u64 {
+        match self.is_thumb() {
+            true if self.name.ends_with("hf") => 108,
+            true => 36,
+            false => 0,
+        }
+    }
+
     pub(crate) fn is_riscv(self) -> bool {
         self.processor().starts_with("riscv")
     }

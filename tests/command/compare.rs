@@ -108,7 +108,7 @@ fn two_reports_differ_where_the_code_did() {
     let save = |name: &str| {
         let bytes = flash_bytes(&project.outline("build").executable());
         project
-            .outline("report --format json -o")
+            .outline("report --no-measure --format json -o")
             .arg(name)
             .succeeds();
         bytes
@@ -127,6 +127,25 @@ fn two_reports_differ_where_the_code_did() {
     run.prints(&format!("| `flash` | {old} | {new} | +{} (", new - old))
         .prints("| `app::TABLE` | 0 | 900 | +900 (new) |");
     assert!(!run.stdout.contains("core::fmt::write"), "{run}");
+    run.prints("| Cause |");
+    let limited = |limit: String| {
+        project
+            .outline("compare old.json new.json --max-ram-growth 0 --max-growth")
+            .arg(limit)
+    };
+    limited((new - old).to_string()).succeeds();
+    limited("100%".to_owned()).succeeds();
+    limited("1%".to_owned()).fails_with(&format!("and the limit is {}", old / 100));
+    limited((new - old - 1).to_string())
+        .fails_with(&format!("the flash has grown by {} bytes", new - old))
+        .prints("app::TABLE");
+    limited("much".to_owned()).fails_with("expected a size or a percentage");
+    project
+        .outline("compare new.json old.json --max-growth 0")
+        .succeeds();
+    project
+        .outline("compare --max-growth 0")
+        .fails_with("needs two saved reports");
     project.outline("compare old.json").fails_with("takes two");
     project
         .outline("compare old.json absent.json")

@@ -127,7 +127,7 @@ fn nothing_over_its_budget_is_run_even_if_it_is_fresh() {
             );
         }
         project
-            .outline("report")
+            .outline("report --no-measure")
             .succeeds()
             .prints("bytes of flash");
     }

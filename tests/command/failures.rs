@@ -53,12 +53,19 @@ fn a_flash_overflow_is_told_for_both_builds_and_can_be_reported_on() {
             .outline("build")
             .fails_with("will not fit in region 'FLASH'");
         run.never_says("crashed").never_says("Outlined");
-        let report = project.outline("report app --format json").succeeds();
+        let report = project
+            .outline("report --no-measure app --format json")
+            .succeeds();
         let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
         let excess = report["flash-bytes"].as_u64().unwrap() - 64;
         run.says(&format!(
             "overflows its memory by {excess} bytes; the stock build does by "
         ));
+        let flash = &report["regions"][0];
+        assert_eq!(
+            [&flash["used-bytes"], &flash["size-bytes"]],
+            [excess + 64, 64]
+        );
         assert_ne!(report["groups"], serde_json::json!([]));
     }
     assert!(

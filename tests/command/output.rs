@@ -50,7 +50,7 @@ fn padding_counts_as_flash_and_a_stock_build_that_overflows_is_told_of() {
     let over = project.outline(&format!("build --budget {}", bytes - 1));
     over.fails_with("is 1 byte over")
         .says(&format!("stock's {stock}, which overflows by 8 bytes"));
-    let report = project.outline("report").succeeds();
+    let report = project.outline("report --no-measure").succeeds();
     report
         .prints(&format!("{bytes} bytes of flash"))
         .prints("<padding>");

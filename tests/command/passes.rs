@@ -7,7 +7,9 @@ use crate::board;
 use crate::support::{Project, loaded_bytes};
 
 fn report(project: &Project) -> Report {
-    let run = project.outline("report --format json").succeeds();
+    let run = project
+        .outline("report --no-measure --format json")
+        .succeeds();
     serde_json::from_str(&run.stdout).unwrap()
 }
 
@@ -26,7 +28,7 @@ fn a_pass_is_timed_and_credited_unless_it_is_skipped() {
     assert!(credit("simplify").unwrap().removed_instructions != 0);
     assert!(credit("inline").is_some() && credit("save-restore").is_none());
     project
-        .outline("report")
+        .outline("report --no-measure")
         .succeeds()
         .prints("field-addresses");
     let with_all = report(&project).flash_bytes;

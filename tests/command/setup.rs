@@ -81,14 +81,17 @@ fn a_budget_fails_the_build_by_the_byte_and_leaves_the_program() {
         .fails_with(&format!("is {} bytes over", bytes - 1024));
     over.never_says("Compiling");
     assert_eq!(flash_bytes(&program), bytes);
-    project.outline("report").succeeds().never_says("warning");
+    project
+        .outline("report --no-measure")
+        .succeeds()
+        .never_says("warning");
     project.write("outline.toml", "[profile.debug]\nbudget = 1");
     project.write("src/main.rs", "no Rust");
     project
         .outline("build")
         .fails_with("`[profile.debug]` in outline.toml is ignored");
     project
-        .outline("report")
+        .outline("report --no-measure")
         .succeeds()
         .says("the last build failed");
     project
@@ -114,7 +117,9 @@ fn each_target_and_profile_has_its_options() {
         .map(|it| (it.contains("v6m"), it.contains("nothing shared")))
         .collect();
     assert_eq!(unshared, [(true, true), (false, false)]);
-    project.outline("report").fails_with("name one of them");
+    project
+        .outline("report --no-measure")
+        .fails_with("name one of them");
     build("build --profile small").fails_with("over its budget");
     build("build --profile small")
         .env("CARGO_OUTLINE_BUDGET", "1MiB")

@@ -121,3 +121,33 @@ fn a_higher_price_on_time_shares_less() {
     };
     assert!(size(1) < size(1_000_000));
 }
+
+/// The settings for size make constants again where LLVM's own keep them, and this code has the registers.
+#[test]
+fn code_that_grows_in_ram_costs_only_the_settings_that_grew_it() {
+    let cases = "#[inline(never)] #[unsafe(link_section = \".fast\")]
+        pub fn run() {
+            let (status, control) = (0x14 as *mut u32, 0x4000_8000 as *mut u32);
+            macro_rules! step { () => { unsafe {
+                while status.read_volatile() & 2 == 0 {}
+                control.write_volatile(control.read_volatile() ^ 0x300);
+            } } }
+            step!(); step!(); step!(); step!(); step!(); step!();
+        }";
+    let project =
+        board::running("grows-in-ram", "thumbv6m-none-eabi", cases).manifest("lto = 'fat'");
+    let main = project.read("src/main.rs").replace(
+        "cases::run();",
+        "cases::run(); _ = write!(Console, \"{:5}\", core::hint::black_box(1));",
+    );
+    project.write("src/main.rs", &main);
+    let fast = "  .fast : { *(.fast) } > RAM AT > FLASH\n  .bss :";
+    project.write("link.x", &project.read("link.x").replace("  .bss :", fast));
+    project
+        .outline("build -v")
+        .succeeds()
+        .says("bytes of static RAM, and the stock build");
+    let report = project.outline("report -v --no-measure").succeeds();
+    report.prints("  formatting\n").prints("  routines\n");
+    assert!(!report.stdout.contains("code-settings"), "{report}");
+}

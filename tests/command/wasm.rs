@@ -80,7 +80,7 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
         run("target").prints("close").prints("68 69").stdout
     );
     project
-        .outline("report -v")
+        .outline("report --no-measure -v")
         .succeeds()
         .prints("app::digest")
         .prints("src/lib.rs:");
@@ -95,7 +95,7 @@ fn imports_custom_sections_and_names_stay_with_debug_info() {
     };
     assert!(arguments("").contains("--compress-relocations"));
     project
-        .outline("report")
+        .outline("report --no-measure")
         .succeeds()
         .prints("has no symbols");
     assert!(!arguments("-Clink-arg=--emit-relocs").contains("--compress-relocations"));

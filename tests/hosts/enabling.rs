@@ -51,7 +51,7 @@ fn plain_cargo_gives_the_program_of_the_command_until_it_is_disabled() {
         assert!(program() == outlined && outlined != stock);
         project.stock("build").succeeds().never_says("Compiling");
         project
-            .outline("report")
+            .outline("report --no-measure")
             .succeeds()
             .never_says("warning")
             .prints("bytes of flash");

@@ -97,12 +97,14 @@ impl<'a> Project<'a> {
             names.insert(toolchain::host_triple(&self.rustc()?)?);
         }
         self.check_targets_of_tables(&names)?;
-        Ok(Targets {
+        let targets = Targets {
             names: Vec::from_iter(names),
             are_named,
             without_table: of_table("")?,
             by_table: by_table.collect::<Result<_>>()?,
-        })
+        };
+        self.check_programs_of_tables(&targets)?;
+        Ok(targets)
     }
 
     /// Whether a package has a target of its own, which `--target` would override.
@@ -129,6 +131,18 @@ impl<'a> Project<'a> {
             }
             None => Ok(()),
         }
+    }
+
+    /// Likewise.
+    fn check_programs_of_tables(&self, targets: &Targets) -> Result<()> {
+        let known = || self.workspace.packages.iter().flat_map(|it| &it.targets);
+        let options = targets.all_options();
+        for name in options.iter().flat_map(|it| it.program.keys()) {
+            if !known().any(|it| it.name.replace('-', "_") == name.replace('-', "_")) {
+                bail!("`[program.{name}]` in {OPTIONS_FILE} names no program of this workspace");
+            }
+        }
+        Ok(())
     }
 
     /// Likewise.

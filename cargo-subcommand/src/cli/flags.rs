@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use outline::Options;
+use outline::{AdviceKind, Options};
 
 use super::CargoArgs;
 
@@ -25,6 +25,12 @@ pub struct ShippingFlags {
     /// Fail if a program takes more flash than this, such as `64KiB`
     #[arg(long, value_name = "SIZE")]
     pub budget: Option<String>,
+    /// Fail if a program's statics take more RAM than this
+    #[arg(long, value_name = "SIZE")]
+    pub ram_budget: Option<String>,
+    /// Fail if a firmware's entry point and one interrupt handler can take more stack than this
+    #[arg(long, value_name = "SIZE")]
+    pub stack_budget: Option<String>,
     /// Also write an image to flash, beside each program
     #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = ["bin", "hex", "uf2"])]
     pub image: Vec<String>,
@@ -63,9 +69,15 @@ pub struct ReportFlags {
     /// Write to a file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// The entries in each list of the text
+    /// How many entries each list has, in text and Markdown
     #[arg(short = 'n', long, value_name = "COUNT", default_value = "10")]
     pub lines: usize,
+    /// Measure each piece of advice by linking again [default: for programs of up to 256 KiB]
+    #[arg(long, conflicts_with = "no_measure")]
+    pub measure: bool,
+    /// Link nothing, and estimate what the advice saves
+    #[arg(long)]
+    pub no_measure: bool,
     #[command(flatten)]
     pub project: ProjectFlags,
 }
@@ -73,6 +85,7 @@ pub struct ReportFlags {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ReportFormat {
     Text,
+    Markdown,
     Json,
     Html,
 }
@@ -81,6 +94,16 @@ pub enum ReportFormat {
 pub struct ExplainFlags {
     /// Its path, or a part of it
     pub function: String,
+    /// A program's name or path, or a saved report [default: the program of the last build]
+    pub program: Option<PathBuf>,
+    #[command(flatten)]
+    pub project: ProjectFlags,
+}
+
+#[derive(Args)]
+pub struct WhyFlags {
+    /// A function's or a static's path, a part of one, some words of a string, or a cause such as `floats`
+    pub item: String,
     /// A program's name or path, or a saved report [default: the program of the last build]
     pub program: Option<PathBuf>,
     #[command(flatten)]
@@ -97,8 +120,20 @@ pub struct CompareFlags {
     /// Do not also build with a smaller profile
     #[arg(long)]
     pub no_profiles: bool,
+    /// Fail if NEW takes this much more flash than OLD, such as `512`, `1KiB` or `2%`
+    #[arg(long, value_name = "SIZE", value_parser = growth)]
+    pub max_growth: Option<Growth>,
+    /// Fail if NEW takes this much more static RAM than OLD
+    #[arg(long, value_name = "SIZE", value_parser = growth)]
+    pub max_ram_growth: Option<Growth>,
     #[command(flatten)]
     pub options: OptionFlags,
+}
+
+#[derive(Clone, Copy)]
+pub enum Growth {
+    Bytes(u64),
+    Percent(f64),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -126,6 +161,9 @@ pub struct ReplayFlags {
     /// Where to write the program [default: `output` in the saved link]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// For `report`: link as if this piece of advice, in JSON, had been taken
+    #[arg(long, hide = true, value_parser = |kind: &str| serde_json::from_str::<AdviceKind>(kind))]
+    pub what_if: Option<AdviceKind>,
     /// Also print the time and memory of each phase
     #[arg(short, long)]
     pub verbose: bool,
@@ -165,13 +203,18 @@ pub struct OptionFlags {
 
 impl ShippingFlags {
     pub fn into_build(mut self) -> BuildFlags {
-        let budget = self.budget.map(|size| ("budget".to_owned(), size));
+        let budgets = [
+            ("budget", self.budget),
+            ("ram-budget", self.ram_budget),
+            ("stack-budget", self.stack_budget),
+        ];
+        let budgets = budgets.map(|(key, size)| Some((key.to_owned(), size?)));
         let image =
             (!self.image.is_empty()).then(|| ("image".to_owned(), format!("{:?}", self.image)));
         self.build
             .options
             .set
-            .extend(budget.into_iter().chain(image));
+            .extend(budgets.into_iter().flatten().chain(image));
         self.build
     }
 }
@@ -225,6 +268,21 @@ pub fn hexadecimal(word: &str) -> Result<u64, &'static str> {
     let word = word.to_ascii_lowercase().replace('_', "");
     let digits = word.strip_prefix("0x").unwrap_or(&word);
     u64::from_str_radix(digits, 16).or(Err("expected a hexadecimal address, such as 0x8000412"))
+}
+
+fn growth(limit: &str) -> Result<Growth, &'static str> {
+    let percent = |number: &str| {
+        number
+            .trim()
+            .parse()
+            .ok()
+            .filter(|it| (0.0..f64::INFINITY).contains(it))
+    };
+    let parsed = match limit.strip_suffix('%') {
+        Some(number) => percent(number).map(Growth::Percent),
+        None => outline::parse_bytes(limit).map(Growth::Bytes),
+    };
+    parsed.ok_or("expected a size or a percentage, such as 512, 1KiB or 2%")
 }
 
 fn key_and_value(setting: &str) -> Result<(String, String), &'static str> {

@@ -35,8 +35,10 @@ pub enum Cli {
     /// Build the tests, and run them
     #[command(visible_alias = "t", after_help = CARGO_ARGS_HELP)]
     Test(BuildFlags),
-    /// Show where a program's bytes are, what was shared, and what was not
+    /// Show what takes a program's flash, RAM and stack, and what would save the most
     Report(ReportFlags),
+    /// Show the calls that bring a function or a constant into the program
+    Why(WhyFlags),
     /// Say what was shared from one function, and what was refused
     Explain(ExplainFlags),
     /// Set the sizes of a stock and an outlined build side by side, or those of two reports

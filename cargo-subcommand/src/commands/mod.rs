@@ -12,6 +12,7 @@ mod init;
 mod replay;
 mod report;
 mod schema;
+mod why;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ pub fn run((command, args): (Cli, CargoArgs)) -> Result<ExitCode> {
         Cli::Test(flags) => build::run(BuildCommand::Test, &flags, &args),
         Cli::Exec(flags) => build::run(BuildCommand::Exec, &flags, &args),
         Cli::Report(flags) => report::run(&flags),
+        Cli::Why(flags) => why::run(&flags),
         Cli::Explain(flags) => explain::run(&flags),
         Cli::Compare(flags) => compare::run(&flags, &args),
         Cli::Addr2line(flags) => addr2line::run(&flags),

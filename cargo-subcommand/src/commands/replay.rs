@@ -34,6 +34,9 @@ pub fn run(flags: &ReplayFlags) -> Result<ExitCode> {
     if request.options.llvm != saved_llvm {
         request.llvm = Toolchain::of(request.rustc.clone())?.llvm(&request.options)?;
     }
+    if let Some(advice) = flags.what_if {
+        request = (request.what_if(advice)).context("a link alone cannot measure this advice")?;
+    }
 
     let progress = RefCell::new(Progress::new(&output.to_string_lossy()));
     let listener = |event| {

@@ -1,6 +1,6 @@
-//! Holds a program to the most flash that it may take.
+//! Holds a program to the most flash, RAM and stack that it may take.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::notice::FinishedLink;
 use crate::artifact;
@@ -9,18 +9,35 @@ use crate::ui::terminal;
 
 pub const ADVICE: &str = "`cargo outline report` shows where the bytes are.";
 
-/// The line that tells by how much the program `name` is over its budget, if it is.
+/// A line for each budget that the program `name` is over, if there is one.
 pub fn excess(name: &str, linked: &FinishedLink, targets: &Targets) -> Result<Option<String>> {
-    let Some(budget) = targets.options(&linked.target).budget else {
-        return Ok(None);
-    };
-    ensure!(
-        !artifact::is_static_library(&linked.summary.artifact),
-        "a budget cannot be checked on `{name}`: only the link that takes a library knows its size"
+    let (budgets, summary) = (
+        targets.options(&linked.target).budgets_of(&linked.name),
+        &linked.summary,
     );
-    let bytes = linked.summary.loaded_bytes;
-    Ok((bytes > budget).then(|| {
-        let excess = terminal::count(bytes - budget, "byte");
-        format!("`{name}` is {excess} over its budget: it takes {bytes} of {budget}\n")
-    }))
+    let all = [
+        ("budget", budgets.flash, Some(summary.loaded_bytes)),
+        ("RAM budget", budgets.ram, Some(summary.ram_bytes)),
+        ("stack budget", budgets.stack, summary.stack_bytes),
+    ];
+    let mut lines = String::new();
+    for (what, budget, bytes) in all {
+        let Some(budget) = budget else { continue };
+        ensure!(
+            !artifact::is_static_library(&summary.artifact),
+            "a budget cannot be checked on `{name}`: only the link that takes a library knows its size"
+        );
+        let bytes = bytes.with_context(|| {
+            format!(
+                "a stack budget cannot be checked on `{name}`: the depth is known only for firmware \
+                 on Arm, RISC-V or x86-64 that has an entry point and is linked by this tool"
+            )
+        })?;
+        if bytes > budget {
+            let excess = terminal::count(bytes - budget, "byte");
+            lines +=
+                &format!("`{name}` is {excess} over its {what}: it takes {bytes} of {budget}\n");
+        }
+    }
+    Ok(Some(lines).filter(|it| !it.is_empty()))
 }

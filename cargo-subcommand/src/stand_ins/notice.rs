@@ -40,6 +40,9 @@ pub struct FinishedLink {
     pub has_size_profile: bool,
     #[serde(default)]
     pub panics_abort: bool,
+    /// Cargo's arguments that build this program alone, if it is a binary or an example.
+    #[serde(default)]
+    pub cargo_args: Vec<(String, String)>,
 }
 
 /// Calls `handle` with each notice that is sent to `folder`, from now until the process ends.

@@ -1,10 +1,11 @@
 //! What earlier links leave for later commands, beside cargo's intermediate files.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use outline::Decisions;
+use outline::{AdviceKind, Decisions};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +14,13 @@ use super::session::digest;
 
 const FOLDER: &str = ".summaries";
 const DECISIONS: &str = "decisions-";
+const SAVINGS: &str = "savings-";
 const LAST_BUILD: &str = "last-build";
 
 pub struct Records(PathBuf);
+
+/// The flash that each piece of advice was measured to save.
+pub type Savings = BTreeMap<AdviceKind, u64>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct LastBuild {
@@ -46,7 +51,7 @@ impl Records {
     /// they replace those of the same crate's last link.
     pub fn remember(&self, linked: &FinishedLink, decisions: &Decisions) -> Result<()> {
         let content = content_of(&linked.summary.artifact)?;
-        self.write(&decisions_name(linked), &(&content, decisions))?;
+        self.write(&name_by_crate(DECISIONS, linked), &(&content, decisions))?;
         self.write(&content, linked)
     }
 
@@ -71,10 +76,24 @@ impl Records {
     }
 
     pub fn decisions(&self, artifact: &Path) -> Option<Decisions> {
+        self.read_about(DECISIONS, artifact)
+    }
+
+    pub fn savings(&self, artifact: &Path) -> Savings {
+        self.read_about(SAVINGS, artifact).unwrap_or_default()
+    }
+
+    pub fn set_savings(&self, artifact: &Path, savings: &Savings) -> Result<()> {
+        let name = name_by_crate(SAVINGS, &self.recall(artifact)?);
+        self.write(&name, &(content_of(artifact)?, savings))
+    }
+
+    /// What is kept for the last link of a crate, if that made `artifact`.
+    fn read_about<T: DeserializeOwned>(&self, kind: &str, artifact: &Path) -> Option<T> {
         let content = content_of(artifact).ok()?;
-        let name = decisions_name(&self.read(&content).ok()?);
-        let (described, decisions): (String, Decisions) = self.read(&name).ok()?;
-        (described == content).then_some(decisions)
+        let name = name_by_crate(kind, &self.read(&content).ok()?);
+        let (described, record): (String, T) = self.read(&name).ok()?;
+        (described == content).then_some(record)
     }
 
     pub fn set_last_build(&self, programs: &[PathBuf]) -> Result<()> {
@@ -132,6 +151,6 @@ fn content_of(artifact: &Path) -> Result<String> {
     Ok(digest(bytes))
 }
 
-fn decisions_name(linked: &FinishedLink) -> String {
-    format!("{DECISIONS}{}", digest(&linked.summary.artifact))
+fn name_by_crate(kind: &str, linked: &FinishedLink) -> String {
+    format!("{kind}{}", digest(&linked.summary.artifact))
 }

@@ -1,5 +1,7 @@
 //! What the user reads.
 
+pub mod names;
+pub mod page;
 pub mod progress;
 pub mod summary;
 pub mod table;

@@ -1,21 +1,11 @@
-//! `core::fmt`'s templates and options, as rustc has encoded them since Rust 1.93.
+//! The options that `core::fmt`'s templates give their formatters.
 
 use crate::llvm::{Global, Masking, Module};
 use crate::names::demangled;
-
-/// The flags of `{}`: a space to fill with, and no alignment.
-const PLAIN_FLAGS: u32 = 0x6000_0020;
-
-/// A placeholder's first byte has these two bits, and one for each field that follows.
-const PLACEHOLDER: u8 = 0xc0;
-const HAS_FLAGS: u8 = 1;
-const HAS_WIDTH: u8 = 2;
-const HAS_PRECISION: u8 = 4;
-const HAS_ARGUMENT: u8 = 8;
-const WIDTH_VARIES: u8 = 16;
-const PRECISION_VARIES: u8 = 32;
-/// A longer text has its length in the next two bytes.
-const LONG_TEXT: u8 = 0x80;
+use crate::template::{
+    self, HAS_ARGUMENT, HAS_PRECISION, HAS_WIDTH, PLAIN_FLAGS, PRECISION_VARIES, Piece,
+    WIDTH_VARIES,
+};
 
 const WIDTH: u64 = 0xffff << 32;
 const PRECISION: u64 = 0xffff << 48;
@@ -64,46 +54,27 @@ impl Options {
 
 /// The options with which a template formats each of its `count` arguments.
 /// `None` unless it is a template for so many, to its last byte.
-pub fn options_by_argument(mut template: &[u8], count: usize) -> Option<Vec<Options>> {
-    let mut take = |length: usize| {
-        let bytes = template.split_off(..length)?.iter().take(8).rev();
-        Some(bytes.fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
-    };
+pub fn options_by_argument(template: &[u8], count: usize) -> Option<Vec<Options>> {
+    let (pieces, rest) = template::pieces(template)?;
     let (mut all, mut is_used) = (vec![Options::NONE_REACH; count], vec![false; count]);
-    let mut argument = 0;
-    loop {
-        let first = take(1)? as u8;
-        match first {
-            0 => break,
-            1..LONG_TEXT => _ = take(first.into())?,
-            LONG_TEXT => _ = take(2).and_then(|length| take(length as usize))?,
-            PLACEHOLDER.. => {
-                let mut field = |bit: u8, length: usize, absent: u64| match first & bit {
-                    0 => Some(absent),
-                    _ => take(length),
-                };
-                let flags = field(HAS_FLAGS, 4, PLAIN_FLAGS.into())?;
-                let (width, precision) = (field(HAS_WIDTH, 2, 0)?, field(HAS_PRECISION, 2, 0)?);
-                argument = field(HAS_ARGUMENT, 2, argument as u64)? as usize;
-                let mut options = Options::part(flags | width << 32 | precision << 48, !0);
-                for (bit, source, mask) in [
-                    (WIDTH_VARIES, width, WIDTH),
-                    (PRECISION_VARIES, precision, PRECISION),
-                ] {
-                    if first & bit != 0 {
-                        *is_used.get_mut(source as usize)? = true;
-                        (options.zeroes, options.ones) =
-                            (options.zeroes & !mask, options.ones & !mask);
-                    }
-                }
-                *is_used.get_mut(argument)? = true;
-                all[argument] = all[argument].or(options);
-                argument += 1;
+    for piece in pieces {
+        let Piece::Placeholder(it) = piece else {
+            continue;
+        };
+        let mut options = Options::part(it.flags | it.width << 32 | it.precision << 48, !0);
+        for (bit, source, mask) in [
+            (WIDTH_VARIES, it.width, WIDTH),
+            (PRECISION_VARIES, it.precision, PRECISION),
+        ] {
+            if it.bits & bit != 0 {
+                *is_used.get_mut(source as usize)? = true;
+                (options.zeroes, options.ones) = (options.zeroes & !mask, options.ones & !mask);
             }
-            _ => return None,
         }
+        *is_used.get_mut(it.argument)? = true;
+        all[it.argument] = all[it.argument].or(options);
     }
-    (template.is_empty() && is_used.iter().all(|&it| it)).then_some(all)
+    (rest.is_empty() && is_used.iter().all(|&it| it)).then_some(all)
 }
 
 /// Whether `core::fmt::write` tests the bits that are read here, and puts the plain flags where a

@@ -86,6 +86,7 @@ impl Options {
         *self = self
             .overlaid(&text)
             .map_err(|error| OptionsError::invalid(origin, error.message()))?;
+        self.drop_programs_key(key);
         Ok(())
     }
 
@@ -103,7 +104,7 @@ impl Options {
             .unwrap_or(name)
     }
 
-    fn overlaid(&self, text: &str) -> Result<Self, toml::de::Error> {
+    pub(super) fn overlaid(&self, text: &str) -> Result<Self, toml::de::Error> {
         self.under(DeTable::parse(text)?)
     }
 

@@ -1,16 +1,19 @@
 //! What the user can choose, as plain data.
 
+mod budgets;
 mod file;
 mod image;
 mod layers;
 mod record;
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::target::Target;
+pub use budgets::{Budgets, parse_bytes};
 pub use image::ImageFormat;
 pub use layers::OptionsError;
 
@@ -64,10 +67,21 @@ pub struct Options {
     pub rewrite_limit: Option<usize>,
     /// The LLVM library to load instead of the toolchain's.
     pub llvm: Option<PathBuf>,
-    /// `cargo outline build` fails if a program takes more bytes of flash than this.
-    #[serde(default, deserialize_with = "bytes")]
-    #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
+    /// The build fails if a program takes more bytes of flash than this.
+    #[serde(default, deserialize_with = "budgets::bytes")]
+    #[cfg_attr(test, schemars(with = "Option<budgets::Bytes>"))]
     pub budget: Option<u64>,
+    /// The build fails if a program's statics take more bytes of RAM than this.
+    #[serde(default, deserialize_with = "budgets::bytes")]
+    #[cfg_attr(test, schemars(with = "Option<budgets::Bytes>"))]
+    pub ram_budget: Option<u64>,
+    /// The build fails if a firmware's entry point and one handler can take more stack than this.
+    #[serde(default, deserialize_with = "budgets::bytes")]
+    #[cfg_attr(test, schemars(with = "Option<budgets::Bytes>"))]
+    pub stack_budget: Option<u64>,
+    /// The budgets of single programs, by their names. They replace the three keys above.
+    #[serde(default)]
+    pub program: BTreeMap<String, Budgets>,
     /// The images for a flasher that a build writes beside each ELF program.
     #[serde(default, deserialize_with = "image::formats")]
     #[cfg_attr(test, schemars(with = "image::Formats"))]
@@ -117,6 +131,9 @@ pub struct Exclude {
     pub sections: Vec<String>,
     /// Also all that they call by name, but for the start of a panic.
     pub callees: bool,
+    /// The handlers of interrupts and exceptions, and all that they call by name.
+    #[serde(default)]
+    pub handlers: bool,
 }
 
 /// Whether to report how the stack differs from the stock build's, and by how much it may.
@@ -185,31 +202,6 @@ pub struct TradeOffs {
     /// On Linux, have the linker pack relative relocations. The program then needs glibc 2.36 or
     /// musl 1.2.4.
     pub pack_relocations: bool,
-}
-
-/// A number of bytes, or one with a unit, such as "64KiB".
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(untagged, expecting = "expected a size, such as 65536 or \"64KiB\"")]
-enum Bytes {
-    Number(u64),
-    Text(
-        #[serde(deserialize_with = "with_unit")]
-        #[cfg_attr(test, schemars(with = "String"))]
-        u64,
-    ),
-}
-
-fn bytes<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>, D::Error> {
-    Ok(Option::deserialize(source)?.map(|(Bytes::Number(bytes) | Bytes::Text(bytes))| bytes))
-}
-
-/// As in linker scripts and data sheets, `K` and `KB` mean 1,024.
-fn with_unit<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
-    let parser = parse_size::Config::new().with_binary();
-    parser
-        .parse_size(String::deserialize(source)?)
-        .map_err(serde::de::Error::custom)
 }
 
 impl Options {

@@ -8,6 +8,7 @@ use super::columns::{Column, Columns, Source};
 use super::exits::{Exit, Exits};
 use super::interface::Interface;
 use crate::ir::{Inst, InstId, Kind, Operand, Text, Value};
+use crate::records::Reason;
 use crate::share::find::legal::{self, Shape};
 use crate::share::find::{Occurrence, View};
 
@@ -84,15 +85,36 @@ impl Region<'_> {
             };
         let after = (site.start + self.length < view.items.len() as u32)
             .then(|| view.inst(site.start + self.length));
-        let policy = &self.survey.policy;
+        self.spares_frame(site)
+            && (0..self.length).all(item_matches)
+            && after.flatten().is_none_or(|next| next.kind != Kind::Phi)
+    }
+
+    fn spares_frame(&self, site: Occurrence) -> bool {
+        let (policy, view) = (&self.survey.policy, site.view(&self.survey.views));
         let growth = || {
             self.survey
                 .lifetimes(site.function as usize)
                 .growth(view, site.start, self.length)
         };
-        (policy.everything || growth() <= policy.cost.target.frame_allowance)
-            && (0..self.length).all(item_matches)
-            && after.flatten().is_none_or(|next| next.kind != Kind::Phi)
+        policy.everything || growth() <= policy.cost.target.frame_allowance
+    }
+
+    /// Why [`Group::plan`] makes no group of it.
+    pub fn obstacle(&self) -> Reason {
+        let allows_two = |holds: &dyn Fn(Occurrence) -> bool| {
+            self.sites.iter().filter(|&&site| holds(site)).count() > 1
+        };
+        match Exits::find(self) {
+            _ if !allows_two(&|site| self.spares_frame(site)) => Reason::Stack,
+            _ if !allows_two(&|site| self.admits(site)) => Reason::Shape,
+            Some(exits)
+                if allows_two(&|site| self.admits(site) && exits.can_unwind(self, site)) =>
+            {
+                Reason::DataFlow
+            }
+            _ => Reason::Unwinding,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::group::Region;
 use super::{Group, Refused, Survey};
 use crate::records::Reason;
 use crate::share::find::{self, Likeness, Occurrence};
@@ -79,7 +80,13 @@ pub fn missed(survey: &Survey, chosen: &[Group], refused: &Refused) -> Vec<Misse
 fn reason(survey: &Survey, sites: &[Occurrence], longest: u32, refused: &Refused) -> Reason {
     let mut lengths = (1..=longest).rev().take(LENGTHS_TRIED);
     let Some(group) = lengths.find_map(|length| Group::plan(survey, sites, length)) else {
-        return Reason::Shape;
+        let length = longest;
+        return Region {
+            survey,
+            sites,
+            length,
+        }
+        .obstacle();
     };
     let any = |holds: &dyn Fn(Occurrence) -> bool| group.sites.iter().copied().any(holds);
     if group.saved_bytes(survey) <= 0.0 {

@@ -225,7 +225,7 @@ impl<'i> Layout<'i> {
     }
 
     /// The address that a reference takes. A call or a branch takes none.
-    fn address(&self, reference: &Reference) -> Option<u64> {
+    pub(super) fn address(&self, reference: &Reference) -> Option<u64> {
         let symbol = &self.image.symbols[reference.symbol];
         symbol.section?;
         let is_one_of = |kinds: &[_]| kinds.contains(&elf::RelocationType(reference.kind));

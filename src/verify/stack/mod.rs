@@ -6,7 +6,9 @@
 mod culprits;
 mod decode;
 mod depth;
+pub(crate) mod handlers;
 mod layout;
+pub(crate) mod mentions;
 mod program;
 mod recursion;
 #[cfg(test)]

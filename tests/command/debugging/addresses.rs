@@ -86,15 +86,7 @@ fn assert_same_frames(actual: &[Store], expected: &[Store]) {
         actual.len()
     );
     for (actual, expected) in actual.iter().zip(expected) {
-        let (frames, all) = (actual.frames(), expected.frames());
-        if !actual.symbol.starts_with("__outlined") {
-            assert_eq!(frames, all, "in {}", actual.symbol);
-            continue;
-        }
-        // Shared machine code has the right line, under the function that it was inlined in.
-        let outer = all.len() - frames.len();
-        assert_eq!(frames[0], (all[outer].0, all[0].1), "in {}", actual.symbol);
-        assert_eq!(frames[1..], all[outer + 1..], "in {}", actual.symbol);
+        assert_eq!(actual.frames(), expected.frames(), "in {}", actual.symbol);
     }
 }
 
@@ -177,6 +169,32 @@ fn the_command_names_a_twin_that_is_gone_and_lists_the_sites_that_it_cannot_tell
         .succeeds()
         .prints("perhaps for app::left at ")
         .prints("perhaps for app::right at ");
+
+    // With flash at zero, any small number looks like code.
+    let [pc, lr] = [0, 1].map(|at| &store.addresses[at]);
+    let from_log = |text: &str| {
+        let mut call = project.outline("addr2line -e").arg(&program);
+        call.command
+            .stdin(std::fs::File::open(project.write("crash.log", text)).unwrap());
+        call
+    };
+    let log =
+        format!("boot 0x20\npc={pc} len=0x40 lr={lr}\nlr={lr} sp=0x20000100 pc={pc}\n0xfffffff9");
+    let told = from_log(&log).succeeds();
+    let labels = told
+        .stdout
+        .lines()
+        .filter_map(|it| u64::from_str_radix(it.strip_prefix("0x")?.get(..8)?, 16).ok());
+    assert_eq!(
+        Vec::from_iter(labels.map(|it| format!("{it:#x}"))),
+        [pc, lr, pc, lr].map(|it| &**it)
+    );
+    assert_eq!(told.stderr, "");
+    from_log("0x7000000").fails_with("no address on standard input is in the code");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut unread = from_log(&log);
+    assert!(unread.command.stdout(writer).status().unwrap().success());
 
     command()
         .arg("0x7000000")

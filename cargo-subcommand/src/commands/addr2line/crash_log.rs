@@ -10,13 +10,22 @@ pub(super) struct Stack {
     pub starts_at_pc: Option<bool>,
 }
 
-/// What the word before a number says that it is.
+/// What the words before a number say that it is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Counter,
     Link,
     OtherRegister,
-    Unnamed,
+    /// It starts a line, or follows a frame's number or another frame, as in a backtrace.
+    Frame,
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+struct Number {
+    role: Role,
+    value: u64,
+    line: usize,
 }
 
 pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
@@ -25,44 +34,66 @@ pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
     let lines = text
         .lines()
         .map(|line| anstream::adapter::strip_str(line).to_string());
-    let all: Vec<_> = lines.flat_map(|line| numbers(&line)).collect();
-
-    let first = |role| all.iter().position(|it| it.0 == role);
-    // A dump may name its link register first. It then belongs to the next program counter.
-    let link_comes_first = first(Role::Link) < first(Role::Counter);
-    let (mut stacks, mut waiting_link) = (Vec::<Stack>::new(), None);
-    for (role, address) in all {
-        match (role, stacks.last_mut()) {
-            (Role::OtherRegister, _) => {}
-            (Role::Link, _) if link_comes_first => waiting_link = Some(address),
-            (Role::Counter, _) => stacks.push(Stack {
-                addresses: [address].into_iter().chain(waiting_link.take()).collect(),
-                starts_at_pc: Some(true),
-            }),
-            // A backtrace below the registers starts at the program counter again.
-            (Role::Unnamed, Some(last))
-                if last.starts_at_pc == Some(true) && last.addresses[0] == address =>
-            {
-                last.addresses.truncate(1);
-            }
-            (_, Some(last)) => last.addresses.push(address),
-            (_, None) => stacks.push(Stack {
-                addresses: vec![address],
-                starts_at_pc: (role == Role::Link).then_some(false),
-            }),
-        }
+    let mut all: Vec<_> = lines
+        .enumerate()
+        .flat_map(|(at, line)| numbers(&line, at))
+        .collect();
+    all.retain(|it| it.role != Role::OtherRegister);
+    if all.iter().any(|it| it.role != Role::Unknown) {
+        all.retain(|it| it.role != Role::Unknown);
     }
-    stacks.extend(waiting_link.map(|address| Stack {
-        addresses: vec![address],
-        starts_at_pc: Some(false),
-    }));
+
+    let (partners, mut stacks) = (partners(&all), Vec::<Stack>::new());
+    let mut is_in_backtrace = false;
+    for (number, partner) in all.iter().zip(partners) {
+        let new = |starts_at_pc| Stack {
+            addresses: [number.value]
+                .into_iter()
+                .chain(partner.map(|it| all[it].value))
+                .collect(),
+            starts_at_pc,
+        };
+        match (number.role, stacks.last_mut()) {
+            (Role::Counter, _) => stacks.push(new(Some(true))),
+            (Role::Link, _) if partner.is_some() => {}
+            (Role::Link, _) => stacks.push(new(Some(false))),
+            (_, None) => stacks.push(new(None)),
+            // A backtrace below the registers may start with them again.
+            (_, Some(last)) if !is_in_backtrace && last.addresses.contains(&number.value) => {
+                let known = last.addresses.iter().position(|&it| it == number.value);
+                last.addresses.truncate(known.unwrap_or(0) + 1);
+            }
+            (_, Some(last)) => last.addresses.push(number.value),
+        }
+        is_in_backtrace = matches!(number.role, Role::Frame | Role::Unknown);
+    }
     stacks
 }
 
-fn numbers(line: &str) -> Vec<(Role, u64)> {
-    let line = line.to_ascii_lowercase();
+/// For each program counter and link register, its neighbour of the other kind. The nearest pair first.
+fn partners(all: &[Number]) -> Vec<Option<usize>> {
+    let is_named = |&at: &usize| matches!(all[at].role, Role::Counter | Role::Link);
+    let named: Vec<usize> = (0..all.len()).filter(is_named).collect();
+    let mut pairs: Vec<_> = named
+        .windows(2)
+        .filter(|it| all[it[0]].role != all[it[1]].role)
+        .collect();
+    // In a dump of a register a line, all are equally near, and so pair up from the start.
+    pairs.sort_by_key(|it| all[it[0]].line != all[it[1]].line);
+    let mut partners = vec![None; all.len()];
+    for pair in pairs {
+        if partners[pair[0]].or(partners[pair[1]]).is_none() {
+            (partners[pair[0]], partners[pair[1]]) = (Some(pair[1]), Some(pair[0]));
+        }
+    }
+    partners
+}
+
+fn numbers(line: &str, at: usize) -> Vec<Number> {
+    // probe-rs has `name @ 0x1234`.
+    let line = line.to_ascii_lowercase().replace('@', " frame ");
     let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "_+".contains(letter);
-    let (mut found, mut role) = (Vec::new(), Role::Unnamed);
+    let (mut found, mut role) = (Vec::new(), Role::Frame);
     // With `+` in a word, the offset in `symbol+0x1c` is no number.
     for word in line
         .split(|letter| !is_in_word(letter))
@@ -73,8 +104,16 @@ fn numbers(line: &str) -> Vec<(Role, u64)> {
         let number = hexadecimal(word)
             .ok()
             .filter(|_| word.starts_with("0x") || is_register_wide);
-        found.extend(number.map(|number| (role, number)));
-        role = role_after(word);
+        found.extend(number.map(|value| Number {
+            role,
+            value,
+            line: at,
+        }));
+        role = match number {
+            Some(_) if role == Role::Frame => role,
+            Some(_) => Role::Unknown,
+            None => role_after(word),
+        };
     }
     found
 }
@@ -93,7 +132,9 @@ fn role_after(word: &str) -> Role {
         "pc" | "r15" | "epc" | "mepc" | "sepc" | "rip" => Role::Counter,
         "lr" | "r14" | "ra" => Role::Link,
         name if OTHERS.contains(&name) || is_numbered(name) => Role::OtherRegister,
-        _ => Role::Unnamed,
+        "backtrace" | "trace" | "frame" | "from" => Role::Frame,
+        name if name.parse::<u8>().is_ok() => Role::Frame,
+        _ => Role::Unknown,
     }
 }
 
@@ -129,7 +170,6 @@ mod tests {
         assert_eq!(
             read(b"loaded at 0x100\nlr=0x11 pc=0x20\nreset\nlr=0x31 pc=0x40"),
             [
-                (None, vec![0x100]),
                 (Some(true), vec![0x20, 0x11]),
                 (Some(true), vec![0x40, 0x31])
             ]
@@ -137,9 +177,38 @@ mod tests {
     }
 
     #[test]
+    fn each_crash_may_have_its_own_order_and_other_numbers_between() {
+        let log = b"pc=0x20 len=0x8 addr 0x40 lr=0x11\nlr=0x31 pc=0x40\npc=0x60\nlr=0x71 code: 0x3 pc=0x80";
+        let expected = [
+            vec![0x20, 0x11],
+            vec![0x40, 0x31],
+            vec![0x60],
+            vec![0x80, 0x71],
+        ];
+        assert_eq!(read(log), expected.map(|it| (Some(true), it)));
+    }
+
+    #[test]
+    fn a_backtrace_goes_on_from_the_registers() {
+        for log in [
+            &b"pc=0x20 lr=0x11\n#0 0x20\n#1 0x11\n#2 0x31"[..],
+            b"pc=0x20 lr=0x11 status 0x7\nBacktrace: 0x11 0x31",
+            b"pc=0x20\nFrame 1: main @ 0x11\n0x31",
+        ] {
+            assert_eq!(
+                read(log),
+                [(Some(true), vec![0x20, 0x11, 0x31])],
+                "{}",
+                log.escape_ascii()
+            );
+        }
+    }
+
+    #[test]
     fn without_a_program_counter_the_numbers_keep_their_order() {
         assert_eq!(read(b"0: 0x10\n1: 0x21"), [(None, vec![0x10, 0x21])]);
         assert_eq!(read(b"r0=0x5 lr=0x21"), [(Some(false), vec![0x21])]);
+        assert_eq!(read(b"fault at 0x10"), [(None, vec![0x10])]);
         assert_eq!(read(b"deadbeef"), []);
     }
 }

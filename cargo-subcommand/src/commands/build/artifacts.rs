@@ -37,7 +37,7 @@ impl Artifacts {
                     if plan
                         .targets
                         .chosen_options()
-                        .any(|it| it.budget.is_some() || !it.image.is_empty()) =>
+                        .any(|it| it.has_budget() || !it.image.is_empty()) =>
                 {
                     return Err(error);
                 }

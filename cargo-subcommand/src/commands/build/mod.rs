@@ -46,7 +46,7 @@ pub fn run(command: BuildCommand, flags: &BuildFlags, args: &CargoArgs) -> Resul
         status,
         built,
         heard,
-    } = run_cargo(&plan, command, args)?;
+    } = run_cargo(&plan, command, args, Stdio::inherit())?;
     if let Some(built) = built {
         built.summarise(&plan)?;
     } else if command == BuildCommand::Build || !heard.oversized.is_empty() {
@@ -67,8 +67,21 @@ pub fn run(command: BuildCommand, flags: &BuildFlags, args: &CargoArgs) -> Resul
 
 /// Builds, and sums nothing up.
 pub fn programs(plan: &BuildPlan, args: &CargoArgs) -> Result<Artifacts> {
-    let ended = run_cargo(plan, BuildCommand::Build, args)?;
+    let ended = run_cargo(plan, BuildCommand::Build, args, Stdio::inherit())?;
     ended.built.context("the build failed")
+}
+
+/// Likewise, but what cargo says is only a part of the error.
+pub fn programs_in_silence(plan: &BuildPlan, args: &CargoArgs) -> Result<Artifacts> {
+    let log = tempfile::NamedTempFile::new()?;
+    let ended = run_cargo(plan, BuildCommand::Build, args, log.reopen()?.into())?;
+    let said = std::fs::read(log.path())?;
+    (ended.built).with_context(|| {
+        format!(
+            "the build failed\n{}",
+            String::from_utf8_lossy(&said).trim_end()
+        )
+    })
 }
 
 /// Likewise, with plain cargo.
@@ -93,7 +106,12 @@ struct Ended {
     heard: Heard,
 }
 
-fn run_cargo(plan: &BuildPlan, command: BuildCommand, args: &CargoArgs) -> Result<Ended> {
+fn run_cargo(
+    plan: &BuildPlan,
+    command: BuildCommand,
+    args: &CargoArgs,
+    stderr: Stdio,
+) -> Result<Ended> {
     let Project {
         cargo, verbosity, ..
     } = plan.project;
@@ -117,6 +135,7 @@ fn run_cargo(plan: &BuildPlan, command: BuildCommand, args: &CargoArgs) -> Resul
 
     let mut watch = SignalWatch::new()?;
     let mut child = process
+        .stderr(stderr)
         .spawn()
         .with_context(|| subprocess::cannot_start(&process))?;
     watch.forward_to(&child);

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use outline::Target;
 
-use super::Page;
 use crate::artifact;
 use crate::cargo::project::Project;
 use crate::cli::{CargoArgs, CompareFlags};
@@ -14,6 +13,7 @@ use crate::commands::build::{self, Artifacts, BuildPlan};
 use crate::stand_ins::notice::FinishedLink;
 use crate::stand_ins::records::Records;
 use crate::stand_ins::session::Mode;
+use crate::ui::page::Page;
 use crate::ui::table::{Table, change};
 use crate::ui::terminal;
 
@@ -152,7 +152,7 @@ fn stock(linked: &FinishedLink) -> Size {
 
 /// `rows` start with the stock and the outlined build. `smallest` is the last stock one.
 fn describe(program: &Path, rows: &[(&str, Size)], smallest: usize, page: &mut Page) {
-    page.heading(&program.to_string_lossy());
+    page.title(&program.to_string_lossy(), "");
     let stock = rows[0].1;
     let mut table = Table::new(["Flash", "Change", "Static RAM", "Change", "Build"]);
     for (label, size) in rows {

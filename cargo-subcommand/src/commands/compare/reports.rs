@@ -5,22 +5,33 @@ use std::collections::BTreeMap;
 
 use outline::Report;
 
-use super::Page;
+use crate::cli::{CompareFlags, Growth};
+use crate::ui::page::Page;
 use crate::ui::table::{Table, change};
 
 const FEW: usize = 15;
 
-pub(super) fn compare(old: &Report, new: &Report, in_full: bool, page: &mut Page) {
-    page.heading(&new.program);
+pub(super) fn compare(old: &Report, new: &Report, page: &mut Page) {
+    page.title(&new.program, "");
     let mut totals = Table::new(["Before", "After", "Change", "Total"]);
     totals.row(cells([old.flash_bytes, new.flash_bytes]), "flash");
     totals.row(cells([old.ram_bytes, new.ram_bytes]), "static RAM");
     page.table(&totals);
 
     let mut list = |title, sizes: fn(&Report) -> Vec<(&str, u64)>| {
-        let most = if in_full { usize::MAX } else { FEW };
+        let most = if page.is_full { usize::MAX } else { FEW };
         page.table(&changes(title, [old, new].map(sizes), most));
     };
+    // A report from before causes were listed has none.
+    if !old.causes.is_empty() && !new.causes.is_empty() {
+        list("Cause", |report| {
+            report
+                .causes
+                .iter()
+                .map(|it| (&*it.name, it.bytes))
+                .collect()
+        });
+    }
     list("Section", |report| {
         report
             .sections
@@ -42,6 +53,30 @@ pub(super) fn compare(old: &Report, new: &Report, in_full: bool, page: &mut Page
             .map(|it| (&*it.name, it.bytes))
             .collect()
     });
+}
+
+/// A clause for each limit that the growth is past.
+pub(super) fn excesses(old: &Report, new: &Report, flags: &CompareFlags) -> Vec<String> {
+    let all = [
+        ("flash", flags.max_growth, old.flash_bytes, new.flash_bytes),
+        (
+            "static RAM",
+            flags.max_ram_growth,
+            old.ram_bytes,
+            new.ram_bytes,
+        ),
+    ];
+    let excess = |(what, limit, before, after): (&str, Option<Growth>, u64, u64)| {
+        let most = match limit? {
+            Growth::Bytes(bytes) => bytes,
+            Growth::Percent(percent) => (before as f64 * percent / 100.0) as u64,
+        };
+        let grown = after.checked_sub(before).filter(|&it| it > most)?;
+        Some(format!(
+            "the {what} has grown by {grown} bytes, and the limit is {most}"
+        ))
+    };
+    all.into_iter().filter_map(excess).collect()
 }
 
 /// The `most` greatest changes, and a row for the rest.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use outline::Report;
+use outline::{Decisions, Report};
 
 use crate::artifact;
 use crate::cargo::folders;
@@ -13,25 +13,49 @@ use crate::cli::CargoArgs;
 use crate::stand_ins::records::{LastBuild, Records};
 use crate::ui::terminal;
 
+pub struct Found {
+    pub report: Report,
+    /// The link that made the program, if it is known.
+    pub link: Option<KnownLink>,
+}
+
+pub struct KnownLink {
+    pub program: PathBuf,
+    pub records: Records,
+    pub decisions: Decisions,
+}
+
 /// A saved report, or that of a program with the decisions that are kept near it.
-pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Report> {
+pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Found> {
     let content = fs::read(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     if content
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(&content)
         .starts_with(b"{")
     {
-        return Ok(Report::open(path)?);
+        let report = Report::open(path)?;
+        return Ok(Found { report, link: None });
     }
-    let near = Records::around(path).and_then(|records| records.decisions(path));
+    let known = |records: Records| {
+        Some(KnownLink {
+            program: path.to_owned(),
+            decisions: records.decisions(path)?,
+            records,
+        })
+    };
     // A copy, or a program whose build directory is elsewhere. It needs no project.
-    let of_project =
-        || Records::of(Project::open(args).ok()?.folders.intermediate()).decisions(path);
-    Ok(Report::of(path, near.or_else(of_project).as_ref())?)
+    let of_project = || {
+        known(Records::of(
+            Project::open(args).ok()?.folders.intermediate(),
+        ))
+    };
+    let link = Records::around(path).and_then(known).or_else(of_project);
+    let report = Report::of(path, link.as_ref().map(|it| &it.decisions))?;
+    Ok(Found { report, link })
 }
 
 /// The report for a path or a program's name, or else for the last build.
-pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
+pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Found> {
     args.color().inspect(|choice| choice.write_global());
     if let Some(path) = name.filter(|path| path.is_file() || path.components().count() > 1) {
         return by_path(path, args);
@@ -53,11 +77,11 @@ pub fn by_name(name: Option<&Path>, args: &CargoArgs) -> Result<Report> {
         }
         [] => {}
         [(name, program)] => {
-            let mut report = by_path(program, args)?;
+            let mut found = by_path(program, args)?;
             let note = "This program does not fit its memory, and was linked for longer regions.";
-            report.program.clone_from(name);
-            report.notes.push(note.to_owned());
-            return Ok(report);
+            found.report.program.clone_from(name);
+            found.report.notes.push(note.to_owned());
+            return Ok(found);
         }
         _ => return Err(several(oversized.iter().map(|(_, program)| program))),
     }

@@ -231,6 +231,10 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJ
     if session.mode == Mode::Measure {
         request.purpose = Purpose::Measure;
     }
+    // A test has no crate type.
+    if arguments.value("--crate-type").is_some() {
+        request.keep_in = Some(session.build_dir.join("links"));
+    }
     Ok(LinkJob {
         name: arguments.crate_name().to_owned(),
         request,

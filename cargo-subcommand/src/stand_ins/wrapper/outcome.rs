@@ -74,8 +74,8 @@ pub(super) fn report_stock(
         }
         let mut stock = Stock::default();
         stock.shipped = Some(StockShipped::Unsupported(reason.to_owned()));
-        (stock.loaded_bytes, stock.ram_bytes) = match Report::of(&file, None) {
-            Ok(report) => (report.flash_bytes, report.ram_bytes),
+        (stock.loaded_bytes, stock.ram_bytes) = match Report::sizes_of(&file) {
+            Ok(sizes) => sizes.into(),
             Err(_) => (file.metadata()?.len(), 0),
         };
         let mut summary = Summary::default();
@@ -164,7 +164,32 @@ fn remember(
             && rewrite::has_lto(arguments)
             && arguments.codegen("lto") != Some("thin"),
         panics_abort: arguments.codegen("panic").is_some_and(|it| it != "unwind"),
+        cargo_args: cargo_args(session, arguments).unwrap_or_default(),
     };
     Records::of(&session.build_dir).remember(&linked, &decisions)?;
     Ok(linked)
+}
+
+/// They come from the compiler's line, since plain cargo tells no one what it was asked.
+fn cargo_args(session: &Session, arguments: &RustcArguments) -> Option<Vec<(String, String)>> {
+    let out_dir = arguments.out_dir();
+    let profile = match folders::profile_around(out_dir)?.file_name()?.to_str()? {
+        "debug" => "dev",
+        name => name,
+    };
+    let kind = if out_dir.ends_with("examples") {
+        "--example"
+    } else {
+        "--bin"
+    };
+    let features = (arguments.values("--cfg"))
+        .filter_map(|it| it.strip_prefix("feature=\"")?.strip_suffix('"'));
+    let all = [
+        ("--manifest-path", env::var("CARGO_MANIFEST_PATH").ok()?),
+        (kind, env::var("CARGO_BIN_NAME").ok()?),
+        ("--features", Vec::from_iter(features).join(",")),
+        ("--profile", profile.to_owned()),
+        ("--target", session.target_of(arguments).to_owned()),
+    ];
+    Some(all.map(|(flag, value)| (flag.to_owned(), value)).into())
 }

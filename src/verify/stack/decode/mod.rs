@@ -12,6 +12,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+pub(super) use self::thumb::nearby_address;
 use crate::target::{Arch, Target};
 
 pub(super) type Register = usize;

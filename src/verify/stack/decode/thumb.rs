@@ -42,6 +42,21 @@ fn decode(bytes: &[u8], at: u64) -> Option<(u64, Effects)> {
     Some((2, narrow(first, at + 4)))
 }
 
+/// The address that an `adr` takes. To the stack, that is only a value which is not known.
+pub(in super::super) fn nearby_address(bytes: &[u8], at: u64) -> Option<u64> {
+    let (first, base) = (halfword(bytes, 0)?, (at + 4) & !3);
+    if first & 0xf800 == 0xa000 {
+        return Some(base + 4 * u64::from(bits(first, 7, 0)));
+    }
+    let second = halfword(bytes, 2).filter(|it| it & 0x8000 == 0)?;
+    let distance = bits(first, 10, 10) << 11 | bits(second, 14, 12) << 8 | bits(second, 7, 0);
+    match first & 0xfbff {
+        0xf20f => Some(base + u64::from(distance)),
+        0xf2af => base.checked_sub(distance.into()),
+        _ => None,
+    }
+}
+
 fn narrow(code: u32, pc: u64) -> Effects {
     let field = |high, low| bits(code, high, low);
     let register = |low| field(low + 2, low) as Register;

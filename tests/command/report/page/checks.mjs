@@ -103,6 +103,7 @@ async function searchCoversEveryKind() {
     ["history", ".verdict b", ["1,024 bytes of RAM"]],
     ["step", "#instances tbody tr", ["900 app::motor::step::<u8>", "600 app::motor::step::<u16>"]],
     ["<u16", ".title", ["app::motor::step::<u16>"]],
+    ["deadline", ".title", ["app::TIMER0"]],
     ["hal", "#crumbs li", ["motor", "hal"]],
   ]) {
     await find(words);

@@ -17,6 +17,7 @@
  * @property {string} [cause]
  * @property {string} [file]
  * @property {number} [line]
+ * @property {string[]} [strings] Those that lie in a function's own bytes.
  * @property {Holder[]} [holders] Those of an inlined function.
  */
 /** @typedef {{id: number, bytes: number, file?: string, line?: number}} Holder */
@@ -85,6 +86,7 @@ function addItem(row) {
     part.ownBytes = part.bytes - sum(inlinedIn(part), (it) => it.holder.bytes);
   }
   for (const thing of isSingle ? [item] : item.parts) thing.ids.forEach((id) => thingsById.set(id, thing));
+  for (const { id, strings } of instances) if (strings && thingsById.has(id)) thingsById.get(id).strings = strings;
   const ofCause = thingsByKey.get(`cause:${cause}`);
   ofCause?.parts.push(item);
   item.ids.forEach((id) => ofCause?.ids.push(id));

@@ -3,11 +3,11 @@
 /** Made at the first search, the largest first. @type {{thing: Thing, names: string[], text: string}[]|undefined} */
 let searchIndex;
 
-/** What has the query as its name or its end comes first, and what matches only by its file last. @type {(query: string) => Thing[]} */
+/** What has the query as its name or its end comes first, and what matches only by its file or a string in it last. @type {(query: string) => Thing[]} */
 function search(query) {
   searchIndex ??= [...thingsByKey.values()].sort((a, b) => Math.max(b.bytes, b.ramBytes) - Math.max(a.bytes, a.ramBytes)).map((thing) => {
     const names = [thing.name, thing.path ?? ""].map((it) => it.toLowerCase());
-    return { thing, names, text: `${names.join("\n")}\n${thing.file?.toLowerCase() ?? ""}` };
+    return { thing, names, text: `${names.join("\n")}\n${[thing.file, ...(thing.strings ?? [])].join("\n").toLowerCase()}` };
   });
   const terms = termsOf(query), whole = terms.join(" "), end = `::${whole}`, ranks = [[], [], [], []];
   for (const { thing, names, text } of searchIndex) {

@@ -36,9 +36,10 @@ function shortName(name) {
   if (name.length <= LONGEST_NAME) return name;
   // The brackets at the start of a method's name hold its type, which keeps its path.
   let depth = 0, outer = Number(name.startsWith("<"));
-  const letters = [...name.replace(/->|[<>]|[\p{L}\p{N}_]+(::)?/gu, (token, isModule) => {
+  const letters = [...name.replace(/->|[<>]|[\p{L}\p{N}_{#}]+(::(?!\{))?/gu, (token, isModule) => {
     if (token === "<") depth += 1;
     if (token === ">") outer = Math.min(outer, --depth);
+    // A closure is known only by the function that it is in.
     return isModule && depth > outer ? "" : token;
   })];
   const start = Math.floor((LONGEST_NAME * 2) / 3);

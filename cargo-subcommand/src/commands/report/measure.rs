@@ -1,0 +1,167 @@
+//! Measures what each piece of advice saves, by linking the program as it would be then.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+use outline::{Advice, AdviceKind, Basis, LinkRequest, Report};
+
+use super::find::KnownLink;
+use crate::cargo::project::Project;
+use crate::cargo::targets::Targets;
+use crate::cli::{CargoArgs, ReportFlags};
+use crate::commands::build::{self, BuildPlan};
+use crate::stand_ins::notice::FinishedLink;
+use crate::stand_ins::records::Records;
+use crate::stand_ins::session::Mode;
+use crate::subprocess;
+use crate::ui::terminal::{self, Verbosity, count};
+
+/// A larger program takes minutes to link a few times.
+const LARGEST_QUICK: u64 = 256 << 10;
+
+/// What was measured for the same program before is not measured again.
+pub(super) fn advice(report: &mut Report, link: &KnownLink, flags: &ReportFlags, args: &CargoArgs) {
+    let mut savings = link.records.savings(&link.program);
+    let is_open = |it: &&Advice| it.basis == Basis::Estimated && !savings.contains_key(&it.kind);
+    let open: Vec<&Advice> = report.advice.iter().filter(is_open).collect();
+    let is_wanted = flags.measure || !flags.no_measure && report.flash_bytes <= LARGEST_QUICK;
+    if is_wanted && !open.is_empty() {
+        let verbosity = if args.has("--quiet") {
+            Verbosity::Quiet
+        } else {
+            Verbosity::Normal
+        };
+        let what = count(open.len() as u64, "piece");
+        terminal::step(
+            "Measuring",
+            format_args!("{what} of advice; `--no-measure` skips this"),
+            verbosity,
+        );
+        for (advice, flash) in open.iter().zip(sizes_after(&open, link, args)) {
+            match flash {
+                Ok(flash) => {
+                    _ = savings.insert(advice.kind, report.flash_bytes.saturating_sub(flash))
+                }
+                Err(error) => terminal::warning(format_args!(
+                    "the saving of \"{}\" is only an estimate: {error:#}",
+                    advice.title
+                )),
+            }
+        }
+        _ = (link.records.set_savings(&link.program, &savings))
+            .inspect_err(|it| terminal::warning(it));
+    }
+    for advice in &mut report.advice {
+        if let Some(&bytes) = savings.get(&advice.kind) {
+            (advice.bytes, advice.basis) = (bytes, Basis::Measured);
+        }
+    }
+    report.rank_advice();
+    if !is_wanted && report.advice.iter().any(|it| it.basis == Basis::Estimated) {
+        let note = "An estimated saving can be far off. `--measure` links the program again to measure each.";
+        report.notes.push(note.to_owned());
+    }
+}
+
+/// The links run side by side. Cargo's builds share a lock, and so run in turn.
+fn sizes_after(all: &[&Advice], link: &KnownLink, args: &CargoArgs) -> Vec<Result<u64>> {
+    thread::scope(|scope| {
+        let start = |advice: &&Advice| {
+            let kind = advice.kind;
+            advice
+                .profile
+                .is_empty()
+                .then(|| scope.spawn(move || relink(kind, link)))
+        };
+        let links: Vec<_> = all.iter().map(start).collect();
+        let finish = |(advice, running): (&&Advice, Option<thread::ScopedJoinHandle<'_, _>>)| {
+            match running {
+                Some(running) => running.join().expect("it only waits for a process"),
+                None => rebuild(&advice.profile, link, args),
+            }
+        };
+        all.iter().zip(links).map(finish).collect()
+    })
+}
+
+fn kept_link(link: &KnownLink) -> Result<(&Path, &Path)> {
+    (link.decisions.kept_link()).context("the inputs of the program's link are gone")
+}
+
+/// In a process of its own, since links in one process share LLVM's settings.
+fn relink(advice: AdviceKind, link: &KnownLink) -> Result<u64> {
+    let ((folder, root), scratch) = (kept_link(link)?, tempfile::tempdir()?);
+    let output = scratch
+        .path()
+        .join(link.program.file_name().unwrap_or_default());
+    let mut command = Command::new(env::current_exe()?);
+    command
+        .args(["outline", "replay"])
+        .arg(folder)
+        .arg("--output")
+        .arg(&output);
+    command
+        .arg("--what-if")
+        .arg(serde_json::to_string(&advice)?)
+        .current_dir(root);
+    let ended = command
+        .output()
+        .with_context(|| subprocess::cannot_start(&command))?;
+    let said = String::from_utf8_lossy(&ended.stderr);
+    ensure!(
+        ended.status.success(),
+        "the link failed\n{}",
+        said.trim_end()
+    );
+    Ok(Report::sizes_of(&output)?[0])
+}
+
+/// Builds as `compare` does. Cargo keeps the files of another profile apart from the program's own.
+fn rebuild(settings: &[String], link: &KnownLink, typed: &CargoArgs) -> Result<u64> {
+    let FinishedLink {
+        target, cargo_args, ..
+    } = link.records.recall(&link.program)?;
+    ensure!(
+        !cargo_args.is_empty(),
+        "only a binary or an example can be built again"
+    );
+    let mut args = typed.clone();
+    args.remove("--manifest-path");
+    cargo_args
+        .iter()
+        .for_each(|(flag, value)| args.push(flag, value));
+    args.switch_on("--no-default-features");
+    let profile = args
+        .last_value("--profile")
+        .unwrap_or_default()
+        .display()
+        .to_string();
+    settings
+        .iter()
+        .for_each(|it| args.push("--config", format!("profile.{profile}.{it}")));
+
+    let project = Project::open(&args)?;
+    let records = Records::of(project.folders.intermediate());
+    ensure!(
+        records.recall(&link.program).is_ok(),
+        "run `report` where the program was built, with the same target directory"
+    );
+    let options = LinkRequest::restore(kept_link(link)?.0, &link.program)?.options;
+    let plan = BuildPlan {
+        project: &project,
+        targets: &Targets::only(&target, options),
+        folders: &project.folders.with_results_in("compare"),
+        mode: Mode::Measure,
+        save_dir: None,
+    };
+    let built = build::programs_in_silence(&plan, &args)?.files;
+    // The package's library may be a program too.
+    let name = link.records.recall(&link.program)?.name;
+    let mut links = built.iter().filter_map(|it| records.recall(it).ok());
+    let linked = links
+        .rfind(|it| it.name == name)
+        .context("the build made no such program")?;
+    Ok(linked.summary.loaded_bytes)
+}

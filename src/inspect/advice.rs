@@ -1,0 +1,341 @@
+//! Finds the steps that would make a program smaller, with what each saves as far as the image tells.
+
+use indexmap::IndexMap;
+
+use super::attribution::{Attribution, is_shared_code};
+use super::causes::Cause;
+use super::constants::{self, Content};
+use super::paths::store_of;
+use super::rows::{Advice, Basis, SourceSite};
+use crate::graph::Edge;
+use crate::names::{is_panic_handler, is_standard};
+use crate::records::AdviceKind;
+use crate::records::decisions::Settings;
+
+/// With more lines to change, a cause is no accident, and `why` lists them.
+const MOST_SITES: usize = 4;
+
+pub(super) fn of(all: &Attribution<'_>, settings: Option<&Settings>) -> Vec<Advice> {
+    let functions = all.anatomy.parts.iter().filter(|it| it.is_function);
+    let code: u64 = functions.map(|it| it.flash_bytes()).sum();
+    let mut advice = Vec::from_iter(settings.into_iter().flat_map(|it| on_settings(it, code)));
+    advice.extend(silent_panics(all));
+    advice.extend(remapped_paths(all));
+    advice.extend(CALLS.iter().filter_map(|it| few_calls(it, all)));
+    advice
+}
+
+fn new(kind: AdviceKind, basis: Basis, bytes: u64, [title, how, price]: [&str; 3]) -> Advice {
+    Advice {
+        kind,
+        bytes,
+        basis,
+        title: title.to_owned(),
+        how: how.to_owned(),
+        price: price.to_owned(),
+        profile: Vec::new(),
+        sites: Vec::new(),
+    }
+}
+
+/// Until they are measured, these save the share of the `code` that is usual.
+fn on_settings(settings: &Settings, code: u64) -> Vec<Advice> {
+    let estimated = |kind, percent: u64, words: [&str; 3]| {
+        new(kind, Basis::Estimated, code * percent / 100, words)
+    };
+    let in_profile = |kind, percent, keys: &[(bool, &str)], title, price| {
+        let profile = Vec::from_iter(keys.iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+        let keys = Vec::from_iter(profile.iter().map(|it| format!("`{it}`"))).join(", ");
+        let how = format!("In the profile in Cargo.toml, set {keys}.");
+        let advice = estimated(kind, percent, [title, &how, price]);
+        (!profile.is_empty()).then_some(Advice { profile, ..advice })
+    };
+    let level = &*settings.opt_level;
+    let size = [
+        (level != "z", "opt-level = \"z\""),
+        (!settings.has_fat_lto, "lto = \"fat\""),
+        (!settings.has_one_unit, "codegen-units = 1"),
+    ];
+    let (percent, price) = match level {
+        "z" => (2, "The build takes longer."),
+        "s" => (8, "The code can run more slowly."),
+        _ => (
+            25,
+            "The code runs more slowly. A hot crate can keep its level in `[profile.release.package.NAME]`.",
+        ),
+    };
+    let checks = [
+        (settings.has_debug_assertions, "debug-assertions = false"),
+        (settings.has_overflow_checks, "overflow-checks = false"),
+    ];
+    let steps = [
+        in_profile(
+            AdviceKind::OptLevel,
+            percent,
+            &size,
+            "Optimise for size",
+            price,
+        ),
+        in_profile(
+            AdviceKind::Checks,
+            10,
+            &checks,
+            "Turn off the checks of a debug build",
+            "A mistake that they would catch goes unnoticed.",
+        ),
+        in_profile(
+            AdviceKind::Abort,
+            10,
+            &[(settings.unwinds, "panic = \"abort\"")],
+            "Abort on a panic",
+            "A panic runs no destructors, and cannot be caught.",
+        ),
+        settings.has_frame_pointers.then(|| {
+            let how = "In outline.toml, set `trade-offs.omit-frame-pointers = true`.";
+            let price = "A backtrace then needs unwind info, which debuggers and probe-rs have.";
+            estimated(
+                AdviceKind::FramePointers,
+                2,
+                ["Omit frame pointers", how, price],
+            )
+        }),
+        (!settings.has_max_preset).then(|| {
+            let how = "Build with `--preset max`, or set `preset = \"max\"` in outline.toml.";
+            let price = "The link takes longer, and a few more instructions run.";
+            estimated(AdviceKind::Preset, 3, ["Use the preset `max`", how, price])
+        }),
+    ];
+    steps.into_iter().flatten().collect()
+}
+
+fn flash_of(parts: &[usize], all: &Attribution<'_>) -> u64 {
+    parts
+        .iter()
+        .map(|&it| all.anatomy.parts[it].flash_bytes())
+        .sum()
+}
+
+/// All that only panics use goes, and so does about half of the code that starts them.
+fn silent_panics(all: &Attribution<'_>) -> Option<Advice> {
+    let parts = &all.anatomy.parts;
+    let has_std = all
+        .parts
+        .iter()
+        .any(|it| it.crate_name.as_deref() == Some("std"));
+    let lost = all
+        .anatomy
+        .lost_without(|user, edge| all.cause_of_use(user, edge) == Cause::Panics);
+    let is_text = |&it: &usize| {
+        parts[it].symbol.is_none() && constants::content(parts[it].contents) != Content::Other
+    };
+    if has_std || !lost.iter().any(is_text) {
+        return None;
+    }
+    let stays = all
+        .anatomy
+        .graph
+        .nodes()
+        .filter(|it| lost.binary_search(it).is_err());
+    let starts: u64 = stays
+        .filter_map(|it| all.bytes_by_cause(it).get(&Cause::Panics).copied())
+        .sum();
+    let words = [
+        "Use a panic handler that prints nothing",
+        "Use the crate `panic-halt` or `panic-reset`, or a `#[panic_handler]` that ignores its argument.",
+        "A panic no longer tells its message or its line. A debugger still shows where it came from.",
+    ];
+    let mut advice = new(
+        AdviceKind::SilentPanics,
+        Basis::Estimated,
+        flash_of(&lost, all) + starts / 2,
+        words,
+    );
+    let functions = all.naming.info.functions.iter();
+    let handler = functions
+        .filter_map(|it| Some((it.symbol.as_deref()?, it)))
+        .find(|it| is_panic_handler(it.0));
+    (advice.sites).extend(handler.map(|(symbol, it)| all.naming.site(symbol, it, it.declared)));
+    Some(advice)
+}
+
+/// Where the names are packed, each folder is stored once, and there is nothing to gain.
+fn remapped_paths(all: &Attribution<'_>) -> Option<Advice> {
+    let mut by_folder: IndexMap<String, u64> = IndexMap::new();
+    let paths = all
+        .anatomy
+        .parts
+        .iter()
+        .zip(&all.parts)
+        .filter(|it| it.1.cause == Cause::Paths);
+    for (part, _) in paths {
+        let path = constants::text(part.contents).replace('\\', "/");
+        // The standard library's paths are fixed when it is built.
+        let store = store_of(&path)
+            .filter(|it| !it.starts_with("/rust") && path.matches(".rs").count() == 1);
+        store.inspect(|it| *by_folder.entry((*it).to_owned()).or_default() += it.len() as u64);
+    }
+    let flag = |folder: &String| {
+        let own = ["/.cargo/", "/.rustup/"]
+            .iter()
+            .find_map(|it| folder.find(it));
+        let shown = match own {
+            Some(at) => format!("$HOME{}", &folder[at..]),
+            None => format!(
+                "$CARGO_HOME{}",
+                &folder[folder
+                    .rfind("/registry/")
+                    .or(folder.rfind("/git/"))
+                    .unwrap_or(0)..]
+            ),
+        };
+        format!("`--remap-path-prefix={shown}=`")
+    };
+    let flags = Vec::from_iter(by_folder.keys().map(flag)).join(" and ");
+    let how = format!(
+        "Add {flags} to the `rustflags` in .cargo/config.toml, with the variable written out."
+    );
+    let words = [
+        "Shorten the paths of source files",
+        &how,
+        "A debugger must be told where the sources of those crates are.",
+    ];
+    (!by_folder.is_empty()).then(|| {
+        new(
+            AdviceKind::RemapPaths,
+            Basis::Counted,
+            by_folder.values().sum(),
+            words,
+        )
+    })
+}
+
+struct Calls {
+    cause: Cause,
+    kind: AdviceKind,
+    what: &'static str,
+    how: &'static str,
+    price: &'static str,
+}
+
+const CALLS: [Calls; 4] = [
+    Calls {
+        cause: Cause::Floats,
+        kind: AdviceKind::Floats,
+        what: "float routines",
+        how: "Compute and print with integers or fixed point there.",
+        price: "The numbers have a fixed range and precision.",
+    },
+    Calls {
+        cause: Cause::WideDivision,
+        kind: AdviceKind::WideDivision,
+        what: "wide division",
+        how: "Divide 32-bit numbers there, or shift.",
+        price: "The numbers must fit in 32 bits, or the divisor be a power of two.",
+    },
+    Calls {
+        cause: Cause::MemoryRoutines,
+        kind: AdviceKind::MemoryRoutines,
+        what: "memory routines",
+        how: "Avoid the copy or comparison there. `copy_from_slice` needs no `memmove`.",
+        price: "The code is less direct.",
+    },
+    Calls {
+        cause: Cause::Debug,
+        kind: AdviceKind::Debug,
+        what: "`Debug` output",
+        how: "Do not print that value with `{:?}`. For `unwrap` or `expect` on a `Result`, put `.ok()` first.",
+        price: "The message no longer shows the value.",
+    },
+];
+
+/// The one line that brings in most of a cause, or the few that together bring in all of it.
+fn few_calls(calls: &Calls, all: &Attribution<'_>) -> Option<Advice> {
+    let (anatomy, graph) = (all.anatomy, &all.anatomy.graph);
+    let has_cause = |part: usize| all.parts[part].cause == calls.cause;
+    // Nobody can change a line of these, so it is their users' lines that count.
+    let is_fixed = |part: usize| {
+        has_cause(part)
+            || anatomy.parts[part].symbol.is_none_or(is_shared_code)
+            || all.parts[part]
+                .crate_name
+                .as_deref()
+                .is_some_and(is_standard)
+    };
+    let leads_there = graph.leading_to(graph.nodes().filter(|&it| has_cause(it)), |user, _| {
+        is_fixed(user)
+    });
+    let mut lines: IndexMap<SourceSite, Vec<(usize, Edge)>> = IndexMap::new();
+    for user in graph.nodes().filter(|&it| !is_fixed(it)) {
+        for edge in graph
+            .uses(user)
+            .iter()
+            .filter(|it| is_fixed(it.to) && leads_there[it.to])
+        {
+            lines
+                .entry(site(user, edge, all))
+                .or_default()
+                .push((user, *edge));
+        }
+    }
+    // A line counts only if more of this cause goes with it than of all else.
+    let saving = |edges: &[(usize, Edge)]| {
+        let lost = anatomy.lost_without(|user, edge| edges.contains(&(user, *edge)));
+        let own: Vec<usize> = lost.iter().copied().filter(|&it| has_cause(it)).collect();
+        let bytes = flash_of(&lost, all);
+        if 2 * flash_of(&own, all) > bytes {
+            bytes
+        } else {
+            0
+        }
+    };
+    // A line that shares all its callees with another frees nothing.
+    let is_sole_user = |edges: &[(usize, Edge)]| {
+        edges.iter().any(|(_, it)| {
+            graph
+                .users(it.to)
+                .all(|(user, edge)| is_fixed(user) || edges.contains(&(user, *edge)))
+        })
+    };
+    let single = lines.iter().filter(|it| is_sole_user(it.1));
+    let single = single
+        .map(|(site, edges)| (saving(edges), vec![site.clone()]))
+        .max_by_key(|it| it.0);
+    let together = (lines.len() <= MOST_SITES).then(|| {
+        (
+            saving(&lines.values().flatten().copied().collect::<Vec<_>>()),
+            lines.keys().cloned().collect(),
+        )
+    });
+    let (bytes, sites): (u64, Vec<_>) = match (single, together) {
+        (Some(one), Some(all)) if 2 * one.0 < all.0 => all,
+        (one, all) => one.or(all)?,
+    };
+    let title = match sites.len() {
+        1 if lines.len() > 1 => format!("Change the line that brings in the most {}", calls.what),
+        1 => format!("Change the one line that brings in {}", calls.what),
+        count => format!("Change the {count} lines that bring in {}", calls.what),
+    };
+    let advice = new(
+        calls.kind,
+        Basis::Counted,
+        bytes,
+        [&title, calls.how, calls.price],
+    );
+    Some(Advice { sites, ..advice })
+}
+
+fn site(user: usize, edge: &Edge, all: &Attribution<'_>) -> SourceSite {
+    let (holder, frames) = (
+        all.anatomy.parts[user].symbol.unwrap_or_default(),
+        all.frames(edge),
+    );
+    match all.own_frame(&frames).or(all.foreground(&frames)) {
+        Some((function, at)) => all
+            .naming
+            .site(holder, &all.naming.info.functions[function], at),
+        None => SourceSite {
+            function: all.naming.instance(holder),
+            ..SourceSite::default()
+        },
+    }
+}

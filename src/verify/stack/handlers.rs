@@ -1,0 +1,138 @@
+//! A firmware's entry point and interrupt handlers, with their stack and their calls to shared code.
+
+use super::depth::{calm_calls, graph};
+use super::layout::Layout;
+use super::mentions::Listing;
+use super::{Stacks, deepest_pointee, plain_symbol};
+use crate::image::Image;
+use crate::names::{is_mangled, is_shared, is_shared_machine_code};
+use crate::records::{Handler, HandlerCost};
+use crate::target::Target;
+
+struct Firmware<'i> {
+    image: &'i Image,
+    layout: Layout<'i>,
+    stacks: Stacks,
+}
+
+/// The entry point, and then the handlers with the deepest first.
+pub(crate) fn compare(stock: &Image, ours: &Image, target: Target) -> Vec<Handler> {
+    let Some(stock) = Firmware::of(stock, target, None) else {
+        return Vec::new();
+    };
+    let Some(ours) = Firmware::of(ours, target, Some(&stock.stacks)) else {
+        return Vec::new();
+    };
+    let (old_calls, new_calls) = (stock.shared_calls(), ours.shared_calls());
+    let handler = |index: usize| {
+        let (function, reached) = (&ours.stacks.functions[index], ours.reached_from(index));
+        let counterpart = stock.stacks.counterpart(function);
+        Handler {
+            name: ours.name(index).to_owned(),
+            is_entry_point: ours.is_start(index),
+            outlined: ours.cost(index, &new_calls),
+            stock: counterpart.map(|it| stock.cost(it, &old_calls)),
+            calls_through_pointer: function.depths.calm.at_pointer.is_some(),
+            recurses: (reached.iter()).any(|&it| ours.stacks.functions[it].recursion.is_some()),
+        }
+    };
+    let mut all: Vec<_> = ours.entries().map(handler).collect();
+    all.sort_by_key(|it| std::cmp::Reverse((it.is_entry_point, it.outlined.stack_bytes)));
+    all
+}
+
+/// For the entry point and the deepest handler. Handlers that interrupt each other take more.
+pub(crate) fn worst_stack(all: &[Handler], target: Target) -> Option<u64> {
+    let (start, handlers) = all.split_first().filter(|it| it.0.is_entry_point)?;
+    let deepest = handlers.iter().map(|it| it.outlined.stack_bytes).max();
+    let interrupt = deepest.map_or(0, |bytes| bytes + target.exception_frame_bytes());
+    Some(start.outlined.stack_bytes + interrupt)
+}
+
+/// Each symbol of a handler or of what it calls by name, apart from panics, with that handler's name.
+pub(crate) fn with_callees(image: &Image, target: Target) -> Vec<(String, String)> {
+    let Some(firmware) = Firmware::of(image, target, None) else {
+        return Vec::new();
+    };
+    let mut all = Vec::new();
+    for handler in firmware.entries().filter(|&it| !firmware.is_start(it)) {
+        let reached = firmware.reached_from(handler).into_iter();
+        let symbols = reached.flat_map(|it| &firmware.stacks.functions[it].symbols);
+        all.extend(symbols.map(|it| (it.clone(), firmware.name(handler).to_owned())));
+    }
+    all
+}
+
+impl<'i> Firmware<'i> {
+    fn of(image: &'i Image, target: Target, stock: Option<&Stacks>) -> Option<Self> {
+        Some(Self {
+            image,
+            layout: Layout::of(image, target)?,
+            stacks: Stacks::beside(image, target, stock),
+        })
+    }
+
+    fn is_start(&self, function: usize) -> bool {
+        self.layout.bodies[function].range.start == self.image.entry
+    }
+
+    /// A handler has a name that is not mangled, by which a vector table or start-up code finds it.
+    fn entries(&self) -> impl Iterator<Item = usize> {
+        let functions = &self.stacks.functions;
+        let mut is_taken = vec![false; functions.len()];
+        let by_code = functions.iter().flat_map(|it| it.takes.iter().copied());
+        let by_data = self.layout.named_by_data().map(|it| it.0);
+        by_code.chain(by_data).for_each(|it| is_taken[it] = true);
+        (0..functions.len()).filter(move |&index| {
+            let name = self.name(index);
+            // Names with two underscores belong to the compiler's routines, and to this tool's.
+            let is_users = !is_mangled(name) && !is_shared(name) && !name.starts_with("__");
+            self.is_start(index) || is_taken[index] && is_users
+        })
+    }
+
+    /// A default handler also has the name of each interrupt that has none of its own.
+    fn name(&self, function: usize) -> &str {
+        let symbols = self.layout.bodies[function].symbols.iter();
+        let best = symbols.min_by_key(|it| (is_mangled(it), !it.starts_with("Default")));
+        plain_symbol(best.expect("a function has a symbol"))
+    }
+
+    fn reached_from(&self, start: usize) -> Vec<usize> {
+        let functions = &self.stacks.functions;
+        let callees = |it| calm_calls(functions, it).map(|call| call.callee).collect();
+        let calls = graph((0..functions.len()).map(callees));
+        let is_reached = calls.reached_from([start], |_, _| true);
+        calls.nodes().filter(|&it| is_reached[it]).collect()
+    }
+
+    /// By function.
+    fn shared_calls(&self) -> Vec<u64> {
+        let (layout, mut counts) = (&self.layout, vec![0; self.layout.bodies.len()]);
+        for (at, to) in Listing::of(layout).calls() {
+            if let (Some(caller), Some(callee)) = (layout.holding(at), layout.holding(to))
+                && caller != callee
+                && !self.stacks.functions[callee].is_panic
+            {
+                let name = self.name(callee);
+                counts[caller] += u64::from(is_shared(name) || is_shared_machine_code(name));
+            }
+        }
+        counts
+    }
+
+    fn cost(&self, function: usize, shared_calls: &[u64]) -> HandlerCost {
+        let functions = &self.stacks.functions;
+        let depths = &functions[function].depths;
+        // A handler may call what the rest of the program has registered, such as a waker.
+        let pointee = deepest_pointee(functions).filter(|_| !self.is_start(function));
+        let through_any = (depths.calm.at_pointer.zip(pointee)).map_or(0, |(held, it)| {
+            held + functions[it].depths.with_panics.direct
+        });
+        let reached = self.reached_from(function).into_iter();
+        HandlerCost {
+            stack_bytes: depths.with_panics.whole.max(through_any),
+            shared_calls: reached.map(|it| shared_calls[it]).sum(),
+        }
+    }
+}

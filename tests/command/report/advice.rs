@@ -1,0 +1,79 @@
+//! A piece of advice saves what it says.
+
+use outline::{AdviceKind, Basis, Report};
+
+use super::{CAUSES, of_each_cause, place_of};
+use crate::support::flash_bytes;
+
+#[test]
+fn each_step_saves_within_a_fifth_of_its_figure() {
+    let project = of_each_cause("advice");
+    let manifest = project.read("Cargo.toml");
+    let for_speed = manifest.replace("opt-level = 'z'", "opt-level = 3");
+    assert_ne!(manifest, for_speed);
+    project.write("Cargo.toml", &for_speed);
+    let before = flash_bytes(&project.outline("build").executable());
+    let report = |flags: &str| {
+        project
+            .outline("report --format json")
+            .words(flags)
+            .succeeds()
+    };
+    let first = report("");
+    first.says("Measuring").never_says("warning");
+    // It is measured once, and leaves the build as it was.
+    assert_eq!(report("").never_says("Measuring").stdout, first.stdout);
+    project.outline("build").succeeds().never_says("Compiling");
+
+    let advice = serde_json::from_str::<Report>(&first.stdout)
+        .unwrap()
+        .advice;
+    assert!(advice.is_sorted_by_key(|it| std::cmp::Reverse(it.bytes)));
+    let check = |kind, basis, flags: &str| {
+        let step = advice
+            .iter()
+            .find(|it| it.kind == kind)
+            .unwrap_or_else(|| panic!("{kind:?}: {advice:?}"));
+        let saved = before - flash_bytes(&project.outline("build").words(flags).executable());
+        assert!(
+            step.basis == basis && step.bytes.abs_diff(saved) * 5 <= step.bytes,
+            "{saved}: {step:?}"
+        );
+        step
+    };
+    check(
+        AdviceKind::OptLevel,
+        Basis::Measured,
+        "--config profile.release.opt-level='z'",
+    );
+    check(
+        AdviceKind::FramePointers,
+        Basis::Measured,
+        "--set trade-offs.omit-frame-pointers=true",
+    );
+    project.write(
+        "src/causes.rs",
+        &CAUSES.replace("_ = writeln!(Console, \"{info}\");", "_ = info;"),
+    );
+    check(AdviceKind::SilentPanics, Basis::Measured, "");
+    project.write(
+        "src/causes.rs",
+        &CAUSES.replace("ticks / black_box(32_767)", "ticks >> 15"),
+    );
+    let site = &check(AdviceKind::WideDivision, Basis::Counted, "").sites[0];
+    assert_eq!(
+        format!("{}:{}", site.file.as_ref().unwrap(), site.line.unwrap()),
+        place_of("ticks / ")
+    );
+
+    // A step that cannot be measured stays an estimate, and that is said.
+    project.write("src/lib.rs", "no Rust");
+    let run = report("");
+    run.says("\"Optimise for size\" is only an estimate: the build failed");
+    let advice = serde_json::from_str::<Report>(&run.stdout).unwrap().advice;
+    assert!(
+        advice
+            .iter()
+            .any(|it| (it.kind, it.basis) == (AdviceKind::OptLevel, Basis::Estimated))
+    );
+}
