@@ -262,7 +262,9 @@ fn few_calls(calls: &Calls, all: &Attribution<'_>) -> Option<Advice> {
                 .is_some_and(is_standard)
     };
     let leads_there = graph.leading_to(graph.nodes().filter(|&it| has_cause(it)), |user, _| {
+        // What a panic's own message needs is that panic's to lose.
         is_fixed(user)
+            && !(anatomy.parts[user].is_function && all.parts[user].cause == Cause::Panics)
     });
     let mut lines: IndexMap<SourceSite, Vec<(usize, Edge)>> = IndexMap::new();
     for user in graph.nodes().filter(|&it| !is_fixed(it)) {

@@ -25,9 +25,9 @@ pub struct Handler {
     pub outlined: HandlerCost,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stock: Option<HandlerCost>,
-    /// It calls through a pointer, so its depth includes the deepest function that this may reach.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub calls_through_pointer: bool,
+    /// Its stack if a pointer that it calls leads to the deepest function whose address is taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack_through_pointer: Option<u64>,
     /// It reaches a recursion, of which its depth includes one turn.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recurses: bool,

@@ -32,7 +32,7 @@ pub(crate) fn compare(stock: &Image, ours: &Image, target: Target) -> Vec<Handle
             is_entry_point: ours.is_start(index),
             outlined: ours.cost(index, &new_calls),
             stock: counterpart.map(|it| stock.cost(it, &old_calls)),
-            calls_through_pointer: function.depths.calm.at_pointer.is_some(),
+            stack_through_pointer: ours.through_any_pointer(index),
             recurses: (reached.iter()).any(|&it| ours.stacks.functions[it].recursion.is_some()),
         }
     };
@@ -44,7 +44,10 @@ pub(crate) fn compare(stock: &Image, ours: &Image, target: Target) -> Vec<Handle
 /// For the entry point and the deepest handler. Handlers that interrupt each other take more.
 pub(crate) fn worst_stack(all: &[Handler], target: Target) -> Option<u64> {
     let (start, handlers) = all.split_first().filter(|it| it.0.is_entry_point)?;
-    let deepest = handlers.iter().map(|it| it.outlined.stack_bytes).max();
+    let deepest = handlers
+        .iter()
+        .map(|it| it.stack_through_pointer.unwrap_or(it.outlined.stack_bytes))
+        .max();
     let interrupt = deepest.map_or(0, |bytes| bytes + target.exception_frame_bytes());
     Some(start.outlined.stack_bytes + interrupt)
 }
@@ -122,17 +125,18 @@ impl<'i> Firmware<'i> {
     }
 
     fn cost(&self, function: usize, shared_calls: &[u64]) -> HandlerCost {
-        let functions = &self.stacks.functions;
-        let depths = &functions[function].depths;
-        // A handler may call what the rest of the program has registered, such as a waker.
-        let pointee = deepest_pointee(functions).filter(|_| !self.is_start(function));
-        let through_any = (depths.calm.at_pointer.zip(pointee)).map_or(0, |(held, it)| {
-            held + functions[it].depths.with_panics.direct
-        });
         let reached = self.reached_from(function).into_iter();
         HandlerCost {
-            stack_bytes: depths.with_panics.whole.max(through_any),
+            stack_bytes: self.stacks.functions[function].depths.with_panics.whole,
             shared_calls: reached.map(|it| shared_calls[it]).sum(),
         }
+    }
+
+    /// A handler may call what the rest of the program has registered, such as a waker or a task.
+    fn through_any_pointer(&self, handler: usize) -> Option<u64> {
+        let functions = &self.stacks.functions;
+        let (own, pointee) = (&functions[handler].depths, deepest_pointee(functions)?);
+        let bytes = own.calm.at_pointer? + functions[pointee].depths.with_panics.direct;
+        (bytes > own.with_panics.whole && !self.is_start(handler)).then_some(bytes)
     }
 }

@@ -93,7 +93,7 @@ impl Mentions {
                 .literals()
                 .filter(|&it| layout.holding(it) != Some(step.body));
             all.extend(outside.map(|word| in_code(index, word)));
-            all.extend(listing.runs_into(index, &layout).map(|to| Mention {
+            all.extend(listing.runs_into(index).map(|to| Mention {
                 call_bytes: Some(0),
                 ..in_code(index, to)
             }));
@@ -206,20 +206,17 @@ impl Listing {
         (after.checked_sub(1)).filter(|&index| self.0[index].range.contains(&address))
     }
 
-    /// Shared machine code that lies before what it ends with needs no jump there.
-    fn runs_into(&self, index: usize, layout: &Layout<'_>) -> Option<u64> {
+    /// Shared machine code, or a routine, that lies before what it ends with needs no jump there.
+    fn runs_into(&self, index: usize) -> Option<u64> {
         /// The function may be aligned to a word, with an instruction that does nothing.
         const PADDING: u64 = 2;
         let (step, next) = (&self.0[index], self.0.get(index + 1)?);
-        let ends = |it: &Effect| {
-            matches!(
-                it,
-                Effect::Jump(_) | Effect::Return | Effect::Trap | Effect::Switch
-            )
+        let goes_on = |it: &Effect| {
+            use Effect::{Call, Jump, Padding, Return, Switch, Trap};
+            !matches!(it, Call(_) | Jump(_) | Return | Trap | Switch | Padding)
         };
         let is_last = next.body != step.body && next.range.start <= step.range.end + PADDING;
-        (is_last && layout.bodies[step.body].is_fragment && !step.effects.iter().any(ends))
-            .then_some(next.range.start)
+        (is_last && step.effects.iter().all(goes_on)).then_some(next.range.start)
     }
 
     /// By instruction. Shared machine code counts as a part of its user.
@@ -255,8 +252,7 @@ impl Listing {
                 | Effect::Trap => Some(Next::Unknown),
                 _ => None,
             });
-            let onward =
-                (self.runs_into(index, layout)).map(|to| within(to).unwrap_or(Next::Call(to)));
+            let onward = (self.runs_into(index)).map(|to| within(to).unwrap_or(Next::Call(to)));
             next[index] = flow.or(onward).unwrap_or(after);
         }
         next

@@ -172,14 +172,11 @@ fn memory(page: &mut Page, report: &Report, lines: usize) {
 
 fn handler(handler: &Handler) -> String {
     let remarks = [
-        (handler.is_entry_point, "the entry point"),
-        (
-            handler.calls_through_pointer,
-            "with a guess for calls through pointers",
-        ),
-        (handler.recurses, "with one turn of a recursion"),
+        (handler.is_entry_point).then(|| "the entry point".to_owned()),
+        (handler.stack_through_pointer).map(|it| format!("up to {it} through a pointer")),
+        (handler.recurses).then(|| "with one turn of a recursion".to_owned()),
     ];
-    match Vec::from_iter(remarks.iter().filter(|it| it.0).map(|it| it.1)).join(", ") {
+    match Vec::from_iter(remarks.into_iter().flatten()).join(", ") {
         remarks if remarks.is_empty() => handler.name.clone(),
         remarks => format!("{} ({remarks})", handler.name),
     }

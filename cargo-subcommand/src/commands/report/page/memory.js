@@ -19,12 +19,11 @@ function regionEntry({ name, "used-bytes": used, "size-bytes": size }) {
 
 /** @type {() => Content} */
 function stackSection() {
-  const remarks = {
-    "is-entry-point": "the entry point",
-    "calls-through-pointer": "with a guess for calls through pointers",
-    recurses: "with one turn of a recursion",
-  };
-  const remarksOn = (handler) => Object.keys(remarks).filter((it) => handler[it]).map((it) => remarks[it]).join(", ");
+  const remarksOn = (handler) => [
+    handler["is-entry-point"] && "the entry point",
+    handler["stack-through-pointer"] && `up to ${number(handler["stack-through-pointer"])} through a pointer`,
+    handler.recurses && "with one turn of a recursion",
+  ].filter(Boolean).join(", ");
   const cost = (title, field) => numberColumn(title, (it) => it.outlined[field], (it) => {
     return [it.stock && faint(`${number(it.stock[field])} → `), number(it.outlined[field])];
   });
