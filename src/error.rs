@@ -61,7 +61,7 @@ pub enum Error {
         status: ExitStatus,
     },
     /// The link would have fallen back, which the option `strict` forbids.
-    #[error("`strict` is set, and {0}")]
+    #[error("`strict` is set, so this is an error: {0}")]
     Strict(String),
     /// A stage of this library met a state that it should never reach.
     #[error("internal error: {0}")]
@@ -70,7 +70,8 @@ pub enum Error {
 
 fn overflow_message(bytes: u64, stock_bytes: u64) -> String {
     format!(
-        "the program overflows its memory by {bytes} bytes; the stock build does by {stock_bytes}"
+        "the program overflows its memory by {bytes} bytes; without this tool it overflows by \
+         {stock_bytes}"
     )
 }
 

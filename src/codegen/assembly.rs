@@ -81,8 +81,8 @@ impl Build<'_> {
         let mut generated = self.generated(object, outcome.source_map, finished);
         for refusal in outcome.refusals {
             reporter.lose(format!(
-                "the checker refused a rewrite of machine code, so this function is kept as it \
-                 was: {refusal}"
+                "a function's machine code is left as it was, because the checker could not \
+                 prove its rewrite correct: {refusal}"
             ));
         }
         generated.shared.functions += outcome.statistics.stubs;

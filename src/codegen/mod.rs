@@ -106,7 +106,8 @@ impl Build<'_> {
                 // If the fault is in the program's own assembly, this reports it.
                 let generated = self.directly(reporter)?;
                 reporter.lose(format!(
-                    "repeats in machine code were not shared, nor was it tidied: {error}"
+                    "repeats in machine code were not shared, and the other optimisations of \
+                     machine code were skipped: {error}"
                 ));
                 Ok(generated)
             }

@@ -98,7 +98,7 @@ impl RoundTrip {
         };
         if let Some(name) = macros(&self.module_assembly).find(shadows) {
             return Err(Error::Unsupported(format!(
-                "the assembly macro `{name}` has the name of an instruction"
+                "the assembly macro `{name}` has the name of an instruction: rename the macro"
             )));
         }
         if self.isa == Isa::X86 && !text.contains(VERBATIM) {

@@ -31,8 +31,9 @@ pub fn write_image(
     let refuse = |why: &str| Error::input(program.display(), why);
     let image = Image::read(fs::read(program).map_err(Error::io("read", program))?)?;
     let elf = object::File::parse(&*image.file).ok();
-    let elf = (elf.filter(|it| it.format() == object::BinaryFormat::Elf))
-        .ok_or_else(|| refuse("only an ELF program has an image"))?;
+    let elf = (elf.filter(|it| it.format() == object::BinaryFormat::Elf)).ok_or_else(|| {
+        refuse("a `bin`, `hex` or `uf2` file can be made only from an ELF program")
+    })?;
     let sections = image
         .loaded()
         .map(|it| (it.load_address, image.contents(it)));
@@ -46,12 +47,17 @@ pub fn write_image(
     let extension = match format {
         ImageFormat::Bin if end - start > LONGEST_BIN => {
             let why = format!(
-                "it is loaded from {start:#x} to {end:#x}, too far apart for a `bin`: use `hex`"
+                "its sections are loaded from {start:#x} to {end:#x}, too far apart for a `bin` \
+                 file: use `hex`"
             );
             return Err(refuse(&why));
         }
         ImageFormat::Bin => "bin",
-        _ if end > 1 << 32 => return Err(refuse("`hex` and `uf2` reach only the first 4 GiB")),
+        _ if end > 1 << 32 => {
+            return Err(refuse(
+                "it is loaded above 4 GiB, which `hex` and `uf2` files cannot address",
+            ));
+        }
         ImageFormat::Hex => "hex",
         ImageFormat::Uf2 => "uf2",
     };
@@ -65,7 +71,8 @@ pub fn write_image(
             let family = uf2_family.or_else(|| uf2::family_of(&image, elf.architecture()));
             if family.is_none() {
                 warn(
-                    "the UF2 image names no chip, and most boot loaders will ignore it: set `uf2-family`",
+                    "the UF2 file names no chip family, so most boot loaders will ignore it: \
+                     set `uf2-family` in outline.toml",
                 );
             }
             file.write_all(&uf2::blocks(&stretches, family))

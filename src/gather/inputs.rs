@@ -227,7 +227,7 @@ impl InputFile {
                 .and_then(|_| file.by_ref().take(length).read_to_end(&mut bytes))
                 .map_err(Error::io("read", &self.path))?;
             if bytes.len() as u64 != length {
-                return Err(damaged_archive(&self.path, "a member is cut short"));
+                return Err(damaged_archive(&self.path, "a member is truncated"));
             }
             self.part(name, bytes)
         });
@@ -267,11 +267,11 @@ impl InputFile {
                     range = Some(start as usize..(start + length) as usize);
                     Content::Bitcode
                 }
-                Some(_) => return Err(damaged("its bitcode is cut short")),
+                Some(_) => return Err(damaged("its bitcode is truncated")),
                 None => Content::Native(global_symbols(&object)),
             }
         } else if is_rust {
-            return Err(damaged("it is neither LLVM bitcode nor an object"));
+            return Err(damaged("it is neither LLVM bitcode nor an object file"));
         } else {
             Content::Native(Vec::new())
         };

@@ -133,7 +133,9 @@ pub(crate) fn gather<'a>(
     }
     if units.is_empty() {
         return Err(Error::NeedsStock(
-            "every crate is native, so no input of the link is LLVM bitcode".to_owned(),
+            "every crate is kept as rustc's own machine code, as with `native-crates`, so there \
+             is no LLVM bitcode to optimise"
+                .to_owned(),
         ));
     }
 
@@ -161,7 +163,8 @@ impl Notes {
         self.warnings.iter().for_each(|it| reporter.warn(it));
         if let Some(error) = &self.broken_debug_info {
             reporter.lose(format!(
-                "the artifact has no debug info, because that of an input is broken. {error}"
+                "the program has no debug info, because the debug info of one of its inputs is \
+                 broken: {error}"
             ));
         }
         let (machine, roots) = (link.settings().machine()?, self.roots(inputs, link));

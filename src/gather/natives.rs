@@ -47,7 +47,9 @@ pub(crate) fn keep(
         let of_its_kind = || {
             if part.is_standard {
                 let recurs = may_recur && is_small_and_recursive(&module, link);
-                recurs.then(|| "its crate recurs, and must keep its frames".to_owned())
+                recurs.then(|| {
+                    "its crate has recursive functions, whose stack frames must not grow".to_owned()
+                })
             } else if part.name.is_empty() {
                 None
             } else if assembly::reads_own_folder(&module.assembly())
@@ -58,10 +60,15 @@ pub(crate) fn keep(
                         .any(|name| name == without_suffixes(&it.name()))
                 })
             {
-                Some("its crate's assembly reads a file in that crate's folder".to_owned())
+                Some("its crate's assembly reads a file from that crate's directory".to_owned())
             } else {
                 let rival = defined().find(|it| !it.is_local() && contested.contains(&*it.name()));
-                rival.map(|it| format!("the linker chooses among definitions of `{}`", it.name()))
+                rival.map(|it| {
+                    format!(
+                        "`{}` has several definitions, and the linker must choose among them",
+                        it.name()
+                    )
+                })
             }
         };
         let reason = (outright.or_else(of_its_kind))
@@ -113,13 +120,13 @@ fn reason_by_name(krate: &str, known: Known<'_>, link: &Link<'_>) -> Option<Stri
         return Some("`native-crates` lists its crate".to_owned());
     }
     let is_picked = known.picked_crates.iter().any(|it| it == krate);
-    is_picked.then(|| "a linker script picks its crate by file".to_owned())
+    is_picked.then(|| "a linker script selects its crate by file name".to_owned())
 }
 
 fn reason_of_symbol(global: Global<'_>, link: &Link<'_>) -> Option<String> {
     // Code generation may add calls to such a crate, which is why rustc's LTO leaves it out too.
     if global.is_function() && global.string_attribute("no-builtins").is_some() {
-        return Some("its crate is `no_builtins`".to_owned());
+        return Some("its crate is `#![no_builtins]`".to_owned());
     }
     let how = (link.restraints.native_symbols).get(without_suffixes(&global.name()))?;
     Some(format!("otherwise {how}"))

@@ -21,7 +21,10 @@ pub(super) fn reason_to_stay_native(
 ) -> Option<String> {
     let optimises_fully = !matches!(link.opt_level(), OptLevel::O0 | OptLevel::O1);
     if part.is_standard && link.restraints.optimises_as_stock && !link.profile.has_lto {
-        return Some("an earlier image was worse than the stock build's".to_owned());
+        return Some(
+            "an earlier attempt at optimising the program failed a check against the stock build"
+                .to_owned(),
+        );
     }
     let level = match other_level(file, part, link) {
         _ if link.profile.has_lto => return None,
@@ -31,7 +34,7 @@ pub(super) fn reason_to_stay_native(
         None => return None,
     };
     Some(format!(
-        "its crate has opt-level {level}, and the program has another"
+        "its crate has opt-level {level}, which differs from the program's"
     ))
 }
 

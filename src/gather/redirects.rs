@@ -41,8 +41,8 @@ pub(super) fn check_wrapped(program: &Module<'_>, link: &Link<'_>) -> Result<()>
         .find(is_unforeseen)
     {
         Some(global) => Err(Error::NeedsStock(format!(
-            "Rust code both defines and uses `{}`, and with LTO only the stock build can tell which \
-             uses `--wrap` reaches",
+            "Rust code both defines and uses `{}`, and with LTO this tool cannot tell which of \
+             those uses the linker's `--wrap` redirects",
             global.name()
         ))),
         None => Ok(()),

@@ -57,11 +57,11 @@ pub(super) fn read<Header: FileHeader>(file: &ElfFile<'_, Header>) -> object::Re
             let string = || entry.string(endian, strings).map(text);
             match entry.d_tag(endian) {
                 elf::DT_NEEDED => dynamic.libraries.push(string()?),
-                elf::DT_SONAME => dynamic.requests.push(format!("the name {}", string()?)),
+                elf::DT_SONAME => dynamic.requests.push(format!("the soname {}", string()?)),
                 elf::DT_RPATH | elf::DT_RUNPATH => {
-                    dynamic.requests.push(format!("the path {}", string()?));
+                    dynamic.requests.push(format!("the run path {}", string()?));
                 }
-                elf::DT_TEXTREL => dynamic.requests.push("writable code".to_owned()),
+                elf::DT_TEXTREL => dynamic.requests.push("text relocations".to_owned()),
                 _ => {}
             }
         }

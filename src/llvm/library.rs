@@ -75,8 +75,10 @@ impl Llvm {
             Some(path) => check_named(path)?,
             None => (Host::current().find(sysroot, readers_of(major), ask)).ok_or_else(|| {
                 Error::NoLlvm(format!(
-                    "the toolchain at `{}` has no shared LLVM library, and none of version {major} \
-                     or later is installed. The `llvm` setting names one that lies elsewhere",
+                    "the toolchain at `{}` has no shared LLVM library, and none of version \
+                     {major} or later is installed\n\
+                     If you have one elsewhere, set the option `llvm` in outline.toml to its \
+                     path.",
                     sysroot.display()
                 ))
             })?,
@@ -118,7 +120,8 @@ impl Llvm {
                 readers.end(),
             )));
         }
-        stubs::bind(&library).map_err(|name| self.unusable(format!("it lacks `{name}`")))?;
+        stubs::bind(&library)
+            .map_err(|name| self.unusable(format!("it lacks the function `{name}`")))?;
         target::register_targets(&library);
         *loaded = Some((self.clone(), found, library));
         crash::install_handlers();
@@ -145,7 +148,9 @@ impl Llvm {
         let [found, own] = versions.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
         (versions[0] < versions[1]).then(|| {
             let path = self.path.display();
-            format!("`{path}` is LLVM {found}, and may lack fixes that the toolchain's {own} has")
+            format!(
+                "`{path}` is LLVM {found}, and may lack fixes that the toolchain's LLVM {own} has"
+            )
         })
     }
 
@@ -206,7 +211,8 @@ pub(super) fn parse_arguments(arguments: &[impl AsRef<str>]) -> Result<()> {
 
 fn unusable(path: &Path, reason: impl std::fmt::Display) -> Error {
     Error::LlvmLibrary(format!(
-        "cannot use `{}` as the LLVM library: {reason}. The `llvm` setting names another",
+        "cannot use `{}` as the LLVM library: {reason}\n\
+         To use another, set the option `llvm` in outline.toml to its path.",
         path.display()
     ))
 }

@@ -46,8 +46,8 @@ pub(super) fn turn_on(
     };
     let offset = offset.ok_or_else(|| {
         Error::LlvmLibrary(
-            "this LLVM library lays out its code generation options in an unknown way: update \
-             cargo-outline, or use an older toolchain"
+            "cargo-outline does not know how this LLVM library stores its code generation \
+             options: update cargo-outline, or use an older toolchain"
                 .to_owned(),
         )
     })?;

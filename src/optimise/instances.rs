@@ -64,7 +64,7 @@ pub struct Held {
 /// `optimised` is what rustc made from `unoptimised`.
 pub fn hold(unoptimised: &[u8], optimised: &[u8], link: &Link<'_>) -> Result<Held> {
     let context = Context::new();
-    let by_rustc = context.read("the last crate", optimised)?;
+    let by_rustc = context.read("the final crate", optimised)?;
     let not_inlined: FxHashSet<_> = by_rustc.globals().map(Global::name).collect();
     let mut module = context.read_whole(unoptimised)?;
     let callers = choose(&module, |name| !not_inlined.contains(name), link);

@@ -180,7 +180,10 @@ fn run(
         } else if budget.take() {
             credits.push(reporter.phase(pass.name, || pass.run_for_credit(program))?);
         } else {
-            reporter.skip(format!("the pass `{}` (`rewrite-limit`)", pass.name));
+            reporter.skip(format!(
+                "the pass `{}`, because `rewrite-limit` was reached",
+                pass.name
+            ));
         }
     }
     Ok(credits)

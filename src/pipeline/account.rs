@@ -39,7 +39,9 @@ impl Job<'_> {
         let folder = root.join(format!("{:032x}", cache::key(command.output()?)));
         match keep(&folder, link, image) {
             Ok(kept) => decisions.kept = Some(kept),
-            Err(error) => (self.reporter).warn(format!("the report will be incomplete: {error}")),
+            Err(error) => (self.reporter).warn(format!(
+                "`cargo outline report` will be incomplete: {error}"
+            )),
         }
         Ok(())
     }

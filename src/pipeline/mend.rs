@@ -130,7 +130,7 @@ impl Setback {
                 kind: Kind::Flash,
                 symbols: Vec::new(),
                 culprits: Vec::new(),
-                message: format!("a region overflows by {bytes} bytes"),
+                message: format!("a memory region overflows by {bytes} bytes"),
             }]),
             None => Self::Unlinked(failure.complaint()),
         }

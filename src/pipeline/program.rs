@@ -49,7 +49,7 @@ impl Job<'_> {
                 Some(restraints) => link.restraints = restraints,
                 None => break setback.last_resort(),
             }
-            retries.push(format!("an image in which {setback}"));
+            retries.push(format!("an outlined image that was rejected: {setback}"));
             self.start_again();
         };
         self.start_again();

@@ -72,18 +72,24 @@ impl Job<'_> {
         let request = self.linker.request;
         match &why {
             StockShipped::Smallest => {}
-            StockShipped::Unsupported(why) => self
-                .reporter
-                .warn(format!("this is the stock build: {why}")),
+            StockShipped::Unsupported(why) => self.reporter.warn(format!(
+                "this is the stock build: {why}\n\
+                 The program is as cargo builds it without this tool."
+            )),
             StockShipped::LastResort(why)
                 if request.options.strict || request.options.share_everything =>
             {
                 return Err(Error::Strict(format!(
-                    "only the stock image is left: {why}"
+                    "outlining failed, which leaves only the stock build: {why}"
                 )));
             }
             StockShipped::LastResort(why) => {
-                (self.reporter).warn(format!("this is the stock build, as a last resort: {why}"));
+                (self.reporter).warn(format!(
+                    "this is the stock build, because outlining failed: {why}\n\
+                     The program is as cargo builds it without this tool. \
+                     `cargo outline build -v` lists any images that were rejected, and \
+                     `strict = true` makes this an error."
+                ));
             }
         }
         let summary = Summary {

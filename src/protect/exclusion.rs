@@ -54,8 +54,9 @@ pub(super) fn picked<'m>(
     }
     for (key, entry) in unused {
         reporter.warn(format!(
-            "`{entry}` in `exclude.{key}` picks no function of this program\nCode that rustc has \
-             inlined belongs to its caller: `#[inline(never)]` keeps a function apart."
+            "`{entry}` in `exclude.{key}` matches no function of this program\n\
+             A function that rustc has inlined is part of its caller. Exclude the caller, or \
+             mark the function `#[inline(never)]`."
         ));
     }
     picked

@@ -45,8 +45,9 @@ pub(crate) fn protect(
     }
     if link.options().exclude.handlers && link.reference.handled_in.is_empty() {
         reporter.warn(
-            "`exclude.handlers` finds no interrupt handler in this program\nHandlers are found in \
-             a linked firmware image. In a library, name them in `exclude.functions`."
+            "`exclude.handlers` finds no interrupt handler in this program\n\
+             Handlers can be found only in linked firmware. For a library, list them in \
+             `exclude.functions`."
                 .to_owned(),
         );
     }

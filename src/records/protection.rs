@@ -61,14 +61,16 @@ impl fmt::Display for Protection {
             Limit::Unshared => "It is not shared",
             Limit::Whole => "It is kept whole, and neither shared nor inlined",
             Limit::Inlined => "It is inlined as in the stock build, and not shared",
-            Limit::Native => "It is the stock build's machine code",
+            Limit::Native => "It keeps rustc's own machine code, as in the stock build",
         })?;
         let subject = self
             .through
             .first()
             .map_or("it".to_owned(), |it| format!("`{it}`"));
         match &self.cause {
-            Cause::Section(name) => write!(out, ", because {subject} has the section `{name}`."),
+            Cause::Section(name) => {
+                write!(out, ", because {subject} has the `link_section` `{name}`.")
+            }
             Cause::Placed(name) => {
                 write!(out, ", because the linker places {subject} in `{name}`.")
             }
@@ -81,7 +83,10 @@ impl fmt::Display for Protection {
                 out,
                 ", because {subject} is a handler and `exclude.handlers` is set."
             ),
-            Cause::Frame => write!(out, ", because {subject} saves or changes its stack."),
+            Cause::Frame => write!(
+                out,
+                ", because {subject} saves its stack as `setjmp` does, or switches stacks."
+            ),
             Cause::Recursion => write!(
                 out,
                 ", because {subject} is recursive, and its stack frame must not grow."

@@ -73,7 +73,8 @@ impl Reason {
             Self::Rounds => "Raise `rounds`, or use `--preset max`.",
             Self::Excluded => "If `exclude` is the reason, narrow it.",
             Self::Placed => {
-                "Keep only what must be there in that section, and make it not generic."
+                "Keep only the code that must be in that section there, and make that code \
+                 non-generic."
             }
             Self::Frame => "Move its work to an ordinary function.",
             Self::Backtraces => "Turn `exact-backtraces` off.",

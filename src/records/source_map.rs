@@ -95,16 +95,24 @@ impl SourceMap {
     }
 
     pub(crate) fn read(section: &[u8]) -> Result<Self, String> {
-        let damaged =
-            |error| format!("its `{SECTION}` is damaged, or holds several maps ({error})");
+        let damaged = |error| {
+            format!(
+                "its section `{SECTION}` is damaged, or comes from more than one outlined \
+                 static library ({error})"
+            )
+        };
         match serde_json::from_slice(section).map_err(damaged)? {
             (VERSION, serde::de::IgnoredAny) => {}
-            _ => return Err("a later cargo-outline built it".to_owned()),
+            _ => {
+                return Err(
+                    "a newer version of cargo-outline built it: update cargo-outline".to_owned(),
+                );
+            }
         }
         let (_, source_map): (u32, Self) = serde_json::from_slice(section).map_err(damaged)?;
         match source_map.is_well_founded() {
             true => Ok(source_map),
-            false => Err(format!("its `{SECTION}` is damaged")),
+            false => Err(format!("its section `{SECTION}` is damaged")),
         }
     }
 

@@ -111,14 +111,14 @@ pub(super) fn check_linker(flags: &RustcFlags, command: &LinkerCommand) -> Resul
         .filter(|_| flags.is_given("-Clinker-plugin-lto"))
     {
         Some(word) => Err(Error::NeedsStock(format!(
-            "`{word}` needs the linker's own code generation"
+            "`{word}` works only when the linker generates the machine code itself"
         ))),
         None => Ok(()),
     }
 }
 
 fn obstacle(flags: &RustcFlags, name: &str, target: Target) -> Option<&'static str> {
-    const ONLY_RUSTC: &str = "needs rustc's own code generation";
+    const ONLY_RUSTC: &str = "works only when rustc generates the machine code itself";
     let (value, (kind, bare)) = (flags.value(name)?, name.split_at(2));
     let has_debug_info = !matches!(flags.value("-Cdebuginfo"), None | Some("0" | "none"));
     match (name, value) {
@@ -137,7 +137,7 @@ fn obstacle(flags: &RustcFlags, name: &str, target: Target) -> Option<&'static s
         _ if kind == "-C" && has(STABLE, bare) => None,
         _ if kind == "-Z" && (has(CARRIED, bare) || has(INERT, bare)) => None,
         _ if kind == "-Z" && INERT_FAMILIES.split(' ').any(|it| bare.starts_with(it)) => None,
-        _ => Some("is not known to hold for code that is generated at link time"),
+        _ => Some("is not known to work when code is generated at link time, as this tool does"),
     }
 }
 

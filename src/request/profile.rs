@@ -80,7 +80,7 @@ pub(super) fn probe(request: &LinkRequest, flags: &RustcFlags) -> Result<String>
     let passed = passed
         .map(|(name, value)| value.map_or(name.to_owned(), |value| format!("{name}={value}")));
     let directory =
-        tempfile::tempdir().map_err(Error::io("create a folder in", &std::env::temp_dir()))?;
+        tempfile::tempdir().map_err(Error::io("create a directory in", &std::env::temp_dir()))?;
     let output = Command::new(&request.rustc)
         .args([
             "-",
@@ -109,7 +109,7 @@ pub(super) fn probe(request: &LinkRequest, flags: &RustcFlags) -> Result<String>
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);
         return Err(Error::Unsupported(format!(
-            "cannot learn the target's settings from rustc: {}",
+            "cannot get the target's settings from rustc: {}",
             message.trim_end()
         )));
     }
@@ -119,8 +119,12 @@ pub(super) fn probe(request: &LinkRequest, flags: &RustcFlags) -> Result<String>
 impl Profile {
     pub(super) fn new(probe: &str, flags: &RustcFlags) -> Result<Self> {
         let probe = ir::Module::parse(probe.to_owned())?;
-        let function = (probe.function(ir::text("@probe")))
-            .ok_or_else(|| Error::Internal("rustc's IR lacks the function asked for".to_owned()))?;
+        let function = (probe.function(ir::text("@probe"))).ok_or_else(|| {
+            Error::Internal(
+                "the LLVM IR that rustc emitted to show the target's settings lacks its function"
+                    .to_owned(),
+            )
+        })?;
         let attribute = |name| {
             function
                 .string_attribute(name)

@@ -43,7 +43,7 @@ impl Specification {
         serde_json::from_slice(&output.stdout).map_err(|_| {
             let said = String::from_utf8_lossy(&output.stderr);
             Error::Unsupported(format!(
-                "rustc does not describe `{name}`: {}",
+                "rustc cannot print the specification of the target `{name}`: {}",
                 said.trim_end()
             ))
         })

@@ -270,14 +270,19 @@ impl Session<'_> {
         if self.options.techniques.trials && !self.runs_trials && !self.policy.everything {
             let limit = self.options.trial_limit;
             return Some(format!(
-                "trials and alignment, in a program of over {limit} instructions (`trial-limit`)"
+                "trial compilations and the merging of functions that differ in some \
+                 instructions, because the program has over {limit} IR instructions \
+                 (`trial-limit`)"
             ));
         }
         let functions = self.module.functions.iter();
         let long = functions.filter(|function| self.aligns() && too_long_to_align(function));
         let count = long.count();
         (count > 0).then(|| {
-            format!("alignment of functions over {LONGEST_ALIGNED} instructions ({count} found)")
+            format!(
+                "looking for similar functions to merge with those of over {LONGEST_ALIGNED} IR \
+                 instructions ({count} found)"
+            )
         })
     }
 
@@ -327,7 +332,8 @@ impl Session<'_> {
         let describe = |(index, fault): (usize, Fault)| {
             let name = crate::names::demangled(self.module.functions[index].symbol());
             let message = format!(
-                "the checker refused a rewrite of `{name}`, which is left as it was: {fault}"
+                "`{name}` is left as it was, because the checker could not prove its rewrite \
+                 correct: {fault}"
             );
             (index, message)
         };

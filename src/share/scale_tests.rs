@@ -86,6 +86,6 @@ fn says_when_a_function_is_too_long_to_align() {
     assert_eq!(skipped(1500), None);
     assert_eq!(
         skipped(1501).unwrap(),
-        "alignment of functions over 1500 instructions (1 found)"
+        "looking for similar functions to merge with those of over 1500 IR instructions (1 found)"
     );
 }

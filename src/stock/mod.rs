@@ -38,12 +38,16 @@ pub(crate) fn link(
         Err(unread) => {
             linker.ship(&command)?.map_err(Failure::into_error)?;
             let complaint = unread.complaint();
-            let why = format!("the stock image does not link with its symbols: {complaint}");
+            let why = format!(
+                "the stock build does not link with its symbols and relocations kept, which the \
+                 checks need: {complaint}"
+            );
             return Err(Error::Internal(why));
         }
     };
     if !image.file.starts_with(&object::elf::ELFMAG) && linker.format == Format::Elf {
-        let why = "the linker script asks for a format other than ELF, so no image can be checked";
+        let why = "the linker script's `OUTPUT_FORMAT` is a format other than ELF, so the \
+                   outlined program could not be checked";
         return Err(Error::NeedsStock(why.to_owned()));
     }
     let mut stock = StockLink {
@@ -56,8 +60,8 @@ pub(crate) fn link(
         (places, stock.picked_crates) = probes::ask(&stock, &image, &inputs, linker, link)?;
     }
     if link.profile.has_lto && !stock.picked_crates.is_empty() {
-        let why =
-            "a linker script picks a crate by file, and with thin LTO no crate can stay native";
+        let why = "a linker script selects a crate by file name, and with thin LTO this tool \
+                   cannot keep that crate's code in a file of its own";
         return Err(Error::NeedsStock(why.to_owned()));
     }
     let mut reference = Reference::new(image, places);

@@ -73,7 +73,8 @@ pub(super) fn ask(
         .read_somehow("probed", &command, how)?
         .map_err(|failure| {
             Error::Internal(format!(
-                "the linker refused the probes: {}",
+                "a test link, which finds out where the linker script puts new code and data, \
+                 failed: {}",
                 failure.complaint()
             ))
         })?;

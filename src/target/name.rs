@@ -14,12 +14,12 @@ impl Target {
         let processor = name.split('-').next().unwrap_or_default();
         if has(&["apple"]) {
             Some(
-                "has Mach-O programs, which cargo-outline does not link. On a Mac it shrinks \
-                 firmware and WebAssembly: name such a target with `--target`",
+                "uses the Mach-O format, which cargo-outline does not link. On a Mac, use \
+                 `--target` to build firmware or WebAssembly",
             )
         } else if has(&["windows", "cygwin", "uefi"]) {
             (processor != "x86_64" || !has(&["windows"]) || !has(&["msvc"]))
-                .then_some("has PE programs, which cargo-outline links only for MSVC on x86-64")
+                .then_some("uses the PE format, which cargo-outline links only for MSVC on x86-64")
         } else if has(&["emscripten"]) {
             Some(
                 "is linked by Emscripten, whose output cannot be checked against the stock build's",

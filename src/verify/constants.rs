@@ -39,7 +39,9 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
         let leads_there = |it| stock.destination(it).is_some_and(|(to, _)| to == index);
         let users = (stock.pieces.iter()).filter(|it| stock.references_in(it).any(leads_there));
         let section = &stock.image.sections[stock.pieces[index].section].name;
-        let message = format!("a constant of {section} lies among the code");
+        let message = format!(
+            "an anonymous constant has moved from {section} to the memory region of the code"
+        );
         Kind::Placement.of(users.flat_map(|it| it.owned_names()), message)
     };
     moved.iter().map(difference).collect()

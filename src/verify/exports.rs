@@ -52,12 +52,12 @@ pub(super) fn compare(stock: &Dynamic, ours: &Dynamic) -> Vec<Difference> {
         || !ours.libraries.iter().all(|it| stock.libraries.contains(it))
     {
         let [before, now] = [stock, ours].map(|it| it.libraries.join(", "));
-        let message = format!("it needs the libraries [{now}], not [{before}]");
+        let message = format!("the program needs the libraries [{now}], not [{before}]");
         differences.push(Kind::Interface.of([], message));
     }
     if stock.requests != ours.requests {
         let [before, now] = [stock, ours].map(|it| it.requests.join(", "));
-        let message = format!("it asks its loader for [{now}], not [{before}]");
+        let message = format!("the program asks the dynamic loader for [{now}], not [{before}]");
         differences.push(Kind::Interface.of([], message));
     }
     differences

@@ -58,7 +58,7 @@ fn compare_entry(stock: &Layout<'_>, ours: &Layout<'_>, entry: &Piece<'_>) -> Op
             let pointers = stock.references_in(entry).zip(ours.references_in(now));
             let wrong = pointers.filter(|(before, now)| !pair.same_pointer(before, now));
             symbols.extend(wrong.flat_map(|(before, _)| names_behind(stock, before)));
-            "holds something else"
+            "has different contents"
         }
     };
     let section = &stock.image.sections[entry.section].name;
@@ -202,7 +202,7 @@ fn compare_tables(before: &Table<'_>, now: &Table<'_>) -> Option<Difference> {
         let gained = gained.iter().flat_map(|it| names_behind(ours, it));
         return differ(
             lost.chain(gained).collect(),
-            "holds other pointers".to_owned(),
+            "holds different pointers".to_owned(),
         );
     }
 
@@ -211,7 +211,10 @@ fn compare_tables(before: &Table<'_>, now: &Table<'_>) -> Option<Difference> {
         return None;
     } else if range.is_empty() != new_range.is_empty() && !before.pieces.iter().any(|it| it.is_used)
     {
-        return differ(Vec::new(), "is in only one of the two builds".to_owned());
+        return differ(
+            Vec::new(),
+            "exists in only one of the stock and the outlined build".to_owned(),
+        );
     } else if range.start != new_range.start || !before.is_read_in_place() {
         return None;
     }
@@ -226,10 +229,10 @@ fn compare_tables(before: &Table<'_>, now: &Table<'_>) -> Option<Difference> {
         let moved = before.entries().filter(|it| !stays(it));
         return differ(
             moved.flat_map(Piece::owned_names).collect(),
-            "is in another order".to_owned(),
+            "has its entries in a different order".to_owned(),
         );
     } else if range != new_range && before.pieces.iter().all(|it| it.is_datum() || !it.is_used) {
-        return differ(Vec::new(), "has another size".to_owned());
+        return differ(Vec::new(), "has a different size".to_owned());
     }
     let function = wrong_script_word(before, now)?;
     differ(

@@ -123,7 +123,12 @@ impl<'a> Layout<'a> {
     }
 
     pub(super) fn describe(&self, piece: &Piece<'_>) -> String {
-        let nameless = || format!("something in {}", self.image.sections[piece.section].name);
+        let nameless = || {
+            format!(
+                "an unnamed item in {}",
+                self.image.sections[piece.section].name
+            )
+        };
         (piece.names().next()).map_or_else(nameless, |it| shown(&it.name))
     }
 

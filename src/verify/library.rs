@@ -31,7 +31,7 @@ pub(crate) fn compare_libraries(stock: &[u8], ours: &[u8]) -> Vec<Difference> {
     for (name, was_weak) in stock.offered.iter().filter(|(name, _)| is_for_c(name)) {
         match ours.offered.get(name) {
             None => differ(name, "is no longer defined"),
-            Some(is_weak) if is_weak != was_weak => differ(name, "has another binding"),
+            Some(is_weak) if is_weak != was_weak => differ(name, "has a different symbol binding"),
             Some(_) => {}
         }
     }

@@ -35,7 +35,7 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>, moves: &[Move]) -> 
         let is_same = |&from: &usize| &stock.image.sections[from].name == name;
         if !homes.is_empty() && !homes.iter().any(|it| is_same(it) || is_allowed(it)) {
             let (what, from) = (shown(&symbol.name), &stock.image.sections[homes[0]].name);
-            let message = format!("{what} lies in {name}, not in {from}");
+            let message = format!("{what} has moved from {from} to {name}");
             differences.push(Kind::Placement.of([symbol.name.clone()], message));
         }
     }
@@ -91,7 +91,10 @@ fn reordered(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> {
         let starts = kept.filter_map(|it| Some(ours.counterparts(it).first()?.range.start));
         (is_mailbox && !starts.is_sorted()).then(|| {
             let symbols = variables.iter().flat_map(|it| it.owned_names());
-            Kind::Placement.of(symbols, format!("{} is in another order", section.name))
+            Kind::Placement.of(
+                symbols,
+                format!("the variables in {} are in a different order", section.name),
+            )
         })
     };
     special.filter_map(difference).collect()

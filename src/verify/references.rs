@@ -150,6 +150,6 @@ fn difference(
         ours.describe(piece),
         &ours.image.sections[piece.section].name,
     );
-    let message = format!("{who} in {section} now refers to {what}, in another region");
+    let message = format!("{who} in {section} now refers to {what}, in another memory region");
     Kind::Reference.of(symbols, message)
 }

@@ -116,7 +116,7 @@ fn words(binding: Binding) -> &'static str {
         Binding::Undefined => "undefined",
         Binding::Fallback => "set by the linker script",
         Binding::Weak => "a weak definition",
-        Binding::Strong | Binding::Local => "a definition of its own",
+        Binding::Strong | Binding::Local => "a strong definition",
     }
 }
 

@@ -9,7 +9,8 @@ pub(super) fn compare_flash(stock: &Image, ours: &Image) -> Option<Difference> {
         .into_iter()
         .find_map(|bytes| {
             let [before, now] = [stock, ours].map(|it| bytes(it) - debug_bytes(it));
-            let message = format!("it takes {now} bytes, and the stock build {before}");
+            let message =
+                format!("the program takes {now} bytes, against {before} in the stock build");
             (now > before).then(|| Kind::Flash.of([], message))
         })
 }
@@ -41,6 +42,7 @@ pub(super) fn compare_ram(stock: &Layout<'_>, ours: &Layout<'_>) -> Option<Diffe
     if grown.is_empty() {
         grown = all.into_iter().filter(|it| it.is_datum()).collect();
     }
-    let message = format!("it takes {now} bytes of static RAM, and the stock build {before}");
+    let message =
+        format!("the program takes {now} bytes of static RAM, against {before} in the stock build");
     Some(Kind::Ram.of(grown.into_iter().flat_map(Piece::owned_names), message))
 }

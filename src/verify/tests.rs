@@ -228,8 +228,8 @@ fn a_smaller_image_passes_with_its_registry_in_another_order_and_equal_handlers_
 fn a_symbol_moves_only_as_declared() {
     let constant = [("@count = global", "@count = constant")];
     FIRMWARE.refuses(&[], Kind::Placement, &[
-        (&constant, "count", "lies in .rodata, not in .data"),
-        (&[(".fast.wait", ".text.wait")], "wait", "lies in .text, not in .fast"),
+        (&constant, "count", "has moved from .data to .rodata"),
+        (&[(".fast.wait", ".text.wait")], "wait", "has moved from .fast to .text"),
         (&[("call void @erase()", "call void @wait()")], "erase", "no longer in .fast"),
     ]);
     let moves = vec![Move::SimplifiedVariable, Move::WithinRegion];
@@ -250,7 +250,7 @@ fn a_mailbox_keeps_its_order() {
         (".bss (NOLOAD)", ".mailbox (NOLOAD) : { *(.bss.count .bss.buffer) } > RAM .bss (NOLOAD)"),
     ];
     let swapped = [(both, "@count = global i32 0\n@buffer = global [8 x i32] zeroinitializer")];
-    FIRMWARE.refuses(&mailbox, Kind::Placement, &[(&swapped, "buffer count", "another order")]);
+    FIRMWARE.refuses(&mailbox, Kind::Placement, &[(&swapped, "buffer count", "a different order")]);
 }
 
 #[rustfmt::skip]
@@ -260,7 +260,7 @@ fn a_nameless_constant_stays_in_ram() {
         ("@count =", "@request = private constant [11 x i8] c\"hello, chip\", section \".data.a\"\n@count ="),
         ("@work() {", "@work() { store volatile ptr @request, ptr @count\n"),
     ];
-    FIRMWARE.refuses(&in_ram, Kind::Placement, &[(&[(".data.a", ".rodata.a")], "work", "a constant of .data")]);
+    FIRMWARE.refuses(&in_ram, Kind::Placement, &[(&[(".data.a", ".rodata.a")], "work", "an anonymous constant has moved from .data")]);
     FIRMWARE.accepts(&in_ram, SMALLER, &FIRMWARE.allowance());
 }
 
@@ -304,23 +304,23 @@ fn code_in_ram_comes_to_need_nothing_in_flash() {
 fn tables_keep_their_entries() {
     let third = ("@text =", "@third = constant i32 1, section \".commands\"\n@text =");
     FIRMWARE.refuses(&[], Kind::KeptSection, &[
-        (&[("[ptr @tick, ptr @uart,", "[ptr @uart, ptr @tick,")], "vectors tick uart", "holds something else"),
+        (&[("[ptr @tick, ptr @uart,", "[ptr @uart, ptr @tick,")], "vectors tick uart", "has different contents"),
         (&[("ptr @uart, ptr @timer", "ptr @fallback, ptr @timer")], "vectors uart", ""),
         (&[("define void @tick()", "declare void @tick()\ndefine void @lost()")], "vectors tick", ""),
-        (&[("i32 77", "i32 78")], "header", "holds something else"),
+        (&[("i32 77", "i32 78")], "header", "has different contents"),
         (&[("@header =", ";")], "header", "is gone"),
-        (&[("KEEP(*(.vectors)) KEEP(*(.vectors.header))", "KEEP(*(.vectors.header)) KEEP(*(.vectors))")], "vectors header", "another order"),
+        (&[("KEEP(*(.vectors)) KEEP(*(.vectors.header))", "KEEP(*(.vectors.header)) KEEP(*(.vectors))")], "vectors header", "a different order"),
         (&[("LONG(reset | 1)", "LONG(work | 1)")], "reset", "no longer points to"),
-        (&[("KEEP(*(.vectors.header))", "KEEP(*(.vectors.header)) LONG(0)")], "", "another size"),
+        (&[("KEEP(*(.vectors.header))", "KEEP(*(.vectors.header)) LONG(0)")], "", "a different size"),
         (&[("@second =", ";")], "second", "is gone"),
         (&[("section \".commands\"\n@text", "section \".rodata.x\"\n@text"), ("ptr @hook,", "ptr @second,")], "second", "lacks"),
         (&[third], "third", "has gained"),
-        (&[("status", "statux")], "first", "holds something else"),
+        (&[("status", "statux")], "first", "has different contents"),
         (&[(".log.error\"", ".log.info\"")], "error", "has moved"),
     ]);
     let nameless = [("@vectors = constant", "@vectors = private constant")];
     let default = [("ptr @uart, ptr @timer", "ptr @fallback, ptr @timer")];
-    FIRMWARE.refuses(&nameless, Kind::KeptSection, &[(&default, "uart", "other pointers")]);
+    FIRMWARE.refuses(&nameless, Kind::KeptSection, &[(&default, "uart", "different pointers")]);
 }
 
 #[rustfmt::skip]
@@ -328,7 +328,7 @@ fn tables_keep_their_entries() {
 fn each_name_is_bound_as_before() {
     FIRMWARE.refuses(&[], Kind::Interface, &[
         (&[("define void @tick()", "declare void @tick()\ndefine void @lost()")], "tick", "set by the linker script"),
-        (&[("declare void @timer()", "define void @timer() { ret void }")], "timer", "a definition of its own"),
+        (&[("declare void @timer()", "define void @timer() { ret void }")], "timer", "a strong definition"),
         (&[("timer = fallback", "timer = uart")], "timer", ""),
         (&[("define void @uart", "define weak void @uart")], "uart", "a weak definition"),
         (&[("declare extern_weak void @hook()", "define void @hook() { ret void }")], "hook", "not undefined"),
@@ -361,7 +361,7 @@ fn a_shared_library_keeps_its_exports_and_imports() {
         (&[("@close() { ret void }", "@close() { ret void }\ndefine void @added() { ret void }")], "added", "new export"),
         (&[("call void @log", "call void @other")], "other", "new import"),
         (&[("extern_weak", "")], "hook", "no longer a weak import"),
-        (&[("-soname one", "-soname two")], "", "the name two"),
+        (&[("-soname one", "-soname two")], "", "the soname two"),
         (&[("-shared", "-shared -z execstack")], "", "executable stack"),
     ]);
     for edit in [("call void @log()", ""), ("@log", "@cos")] {
@@ -379,7 +379,7 @@ fn a_module_keeps_its_interface_and_needs_no_newer_engine() {
         (&[("call void @tell", "call void @other")], "other", "new import"),
         (&[(" --export=stop", "")], "stop", "not exported"),
         (&[("@stop()", "@stop(i32 %a)")], "stop", "not exported"),
-        (&[("--no-entry", "--no-entry --max-memory=655360")], "", "other limits"),
+        (&[("--no-entry", "--no-entry --max-memory=655360")], "", "different limits"),
     ]);
     MODULE.refuses(&[(" --strip-all", "")], Kind::Interface, &[(&newer, "", "`target_features`")]);
     MODULE.refuses(&[], Kind::Ram, &[(&[("size=1024", "size=102400")], "", "pages")]);
@@ -415,12 +415,12 @@ define void @a.shared.0() { %a = alloca [80 x i8]
 ---
 "# };
     program.refuses(&[], Kind::Stack, &[
-        (&[("[160 x", "[240 x")], "inner run", "from `run` takes 256 bytes of stack and not 176"),
+        (&[("[160 x", "[240 x")], "inner run", "from `run` takes 256 bytes of stack instead of 176"),
         (&[("[320 x", "[368 x"), ("[48 x", "[96 x")], "dispatch", "from `dispatch` takes 464"),
         (&[("@inner() call void @again", "@a.shared.0() call void @again")], "a.shared.0 inner run", "takes 256"),
     ]);
     program.refuses(&[("[160 x i8]", "[160 x i8], align 32")], Kind::Stack, &[
-        (&[("[160 x", "[256 x")], "inner run", "takes 288 bytes of stack and not 192"),
+        (&[("[160 x", "[256 x")], "inner run", "takes 288 bytes of stack instead of 192"),
     ]);
     program.refuses(&[], Kind::Recursion, &[
         (&[("[32 x", "[48 x")], "again", "48 bytes of stack"),
@@ -443,7 +443,7 @@ fn a_static_library_offers_and_needs_the_same() {
         ),
         (
             ("define void @close", "define weak void @close"),
-            "`close` has another binding",
+            "`close` has a different symbol binding",
         ),
         (
             ("declare void @other()", "define void @other() { ret void }"),

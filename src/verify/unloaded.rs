@@ -62,9 +62,9 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
                     if new.section.is_some() || !bounds.iter().all(same_side) {
                         "has moved"
                     } else if is_folded {
-                        "shares its place"
+                        "now has the same address as another symbol"
                     } else if old.size != new.size || contents.is_some_and(|(a, b)| a != b) {
-                        "holds something else"
+                        "has different contents"
                     } else {
                         continue;
                     }
@@ -77,7 +77,7 @@ pub(super) fn compare(stock: &Layout<'_>, ours: &Layout<'_>) -> Vec<Difference> 
         if let Some(old) = sorted(stock.image, Some(before)).filter(|_| is_nameless)
             && old != sorted(ours.image, now).unwrap_or_default()
         {
-            let message = format!("{} holds something else", before.name);
+            let message = format!("{} has different contents", before.name);
             differences.push(Kind::KeptSection.of([], message));
         }
     }
@@ -97,7 +97,7 @@ pub(super) fn compare_fixed(
     };
     let mut symbols = stock.image.symbols.iter();
     let moved = symbols.find(|it| fixed.contains(&*it.name) && !stays(it))?;
-    let message = format!("{} has another address", shown(&moved.name));
+    let message = format!("{} has a different address", shown(&moved.name));
     Some(Kind::KeptSection.of([moved.name.clone()], message))
 }
 

@@ -51,7 +51,7 @@ pub(super) fn compare(stock: &[u8], ours: &[u8], features: &[String]) -> Vec<Dif
     if stock.has_start != ours.has_start {
         differ(
             None,
-            "only one of the two builds has a start function".to_owned(),
+            "only one of the stock and the outlined build has a start function".to_owned(),
         );
     }
     for name in BTreeSet::from_iter(stock.custom.keys().chain(ours.custom.keys())) {
@@ -64,7 +64,7 @@ pub(super) fn compare(stock: &[u8], ours: &[u8], features: &[String]) -> Vec<Dif
         if sorted(&stock) != sorted(&ours) {
             differ(
                 None,
-                format!("the custom section `{name}` holds something else"),
+                format!("the custom section `{name}` has different contents"),
             );
         }
     }
@@ -72,7 +72,10 @@ pub(super) fn compare(stock: &[u8], ours: &[u8], features: &[String]) -> Vec<Dif
         if !is_enabled(proposal, features) {
             differ(
                 None,
-                format!("it has instructions of `{proposal}`, and the stock build has none"),
+                format!(
+                    "the module uses instructions of the proposal `{proposal}`, and the stock \
+                     build does not"
+                ),
             );
         }
     }
@@ -89,13 +92,14 @@ pub(super) fn compare(stock: &[u8], ours: &[u8], features: &[String]) -> Vec<Dif
         .map(kind)
         .eq(ours.memories.iter().map(kind))
     {
-        differ(None, "its memory has other limits".to_owned());
+        differ(None, "the module's memory has different limits".to_owned());
     }
     let [before, now] =
         [&stock, &ours].map(|it| it.memories.iter().map(|it| it.initial).sum::<u64>());
     if now > before {
-        let message =
-            format!("it starts with {now} pages of memory, and the stock build with {before}");
+        let message = format!(
+            "the module starts with {now} pages of memory, against {before} in the stock build"
+        );
         differences.push(Kind::Ram.of([], message));
     }
     differences

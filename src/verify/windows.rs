@@ -22,7 +22,7 @@ pub(super) fn compare(stock: &Program, ours: &Program) -> Vec<Difference> {
     (new.filter(|it| !is_runtime(&it.1))).for_each(|it| differ(&it.1, "is a new import"));
     if stock.requests != ours.requests {
         let message = format!(
-            "it asks its loader for {}, not {}",
+            "the program asks the loader for {}, not {}",
             ours.requests, stock.requests
         );
         differences.push(Kind::Interface.of([], message));
@@ -31,7 +31,7 @@ pub(super) fn compare(stock: &Program, ours: &Program) -> Vec<Difference> {
     for name in BTreeSet::from_iter(stock.groups.keys().chain(ours.groups.keys())) {
         let [before, now] = [stock, ours].map(|it| it.groups.get(name).copied().unwrap_or(0));
         if is_ordered(name) && before != now {
-            let message = format!("{name} holds {now} bytes, and not {before}");
+            let message = format!("{name} holds {now} bytes instead of {before}");
             differences.push(Kind::KeptSection.of([], message));
         }
     }
@@ -72,7 +72,7 @@ mod tests {
         );
         assert_eq!(
             faults(|it| it.groups.clear()),
-            [".CRT$XCU holds 0 bytes, and not 16"]
+            [".CRT$XCU holds 0 bytes instead of 16"]
         );
         let import = |name: &str| faults(|it| it.imports = [("a.dll".into(), name.into())].into());
         assert_eq!(import("other"), ["`other` is a new import"]);

@@ -145,7 +145,7 @@ fn two_reports_differ_where_the_code_did() {
         .succeeds();
     project
         .outline("compare --max-growth 0")
-        .fails_with("needs two saved reports");
+        .fails_with("need two saved reports");
     project.outline("compare old.json").fails_with("takes two");
     project
         .outline("compare old.json absent.json")

@@ -98,7 +98,7 @@ fn an_excluded_function_is_not_inlined_away_and_a_useless_entry_is_told() {
     let run = project
         .outline("build --message-format=json-render-diagnostics")
         .succeeds();
-    run.says("`app::digets` in `exclude.functions` picks no function")
+    run.says("`app::digets` in `exclude.functions` matches no function")
         .never_says("`core::fmt::write`");
     instructions(&project, &run.executable(), "3fmt5write");
 }

@@ -68,7 +68,7 @@ fn the_commands_status_is_passed_on_and_mistakes_are_told() {
     project
         .outline("exec -- true")
         .succeeds()
-        .says("ran no cargo");
+        .says("did not run cargo");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn a_flash_overflow_is_told_for_both_builds_and_can_be_reported_on() {
         let report: serde_json::Value = serde_json::from_str(&report.stdout).unwrap();
         let excess = report["flash-bytes"].as_u64().unwrap() - 64;
         run.says(&format!(
-            "overflows its memory by {excess} bytes; the stock build does by "
+            "overflows its memory by {excess} bytes; without this tool it overflows by "
         ));
         let flash = &report["regions"][0];
         assert_eq!(
@@ -100,7 +100,7 @@ fn after_a_crash_the_stock_image_is_the_last_resort() {
     let project = troubled("survived", "rm trouble; kill -KILL $PPID; exit");
     let run = project.outline("run --no-sharing");
     (run.without_env("CARGO_OUTLINE_STRICT").succeeds())
-        .says("as a last resort: cargo-outline crashed or was killed in its `stock` phase")
+        .says("because outlining failed: cargo-outline crashed or was killed in its `stock` phase")
         .prints(GREETING);
 }
 

@@ -209,7 +209,7 @@ fn a_name_that_the_stack_has_no_room_for_costs_only_the_list() {
         .succeeds();
     assert_eq!(run.stdout, expected);
     assert_eq!(
-        run.stderr.matches("an image in which").count(),
+        run.stderr.matches("image that was rejected").count(),
         1,
         "{}",
         run.stderr

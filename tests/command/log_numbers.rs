@@ -42,7 +42,7 @@ fn each_string_has_its_stock_number_without_a_word_in_flash() {
     let expected = project.stock("run -q").succeeds().stdout;
     assert_eq!(expected.split_whitespace().count(), 58);
     let run = project.outline("run -v").succeeds();
-    assert_eq!(run.never_says("an image in which").stdout, expected);
+    assert_eq!(run.never_says("image that was rejected").stdout, expected);
     let size = |line: &str| loaded_bytes(&project.outline(line).executable());
     assert!(size("build") + 4 * 50 < size(r#"build --set skip-passes=["defmt-numbers"]"#));
 }
@@ -55,5 +55,5 @@ fn strings_that_a_linker_numbers_otherwise_keep_their_symbols() {
         .read("link.x")
         .replace("(INFO) : {", "(INFO) : { . += SIZEOF(.text);");
     let run = project.file("link.x", &script).outline("run -v").succeeds();
-    run.says("has another address").says("less than stock");
+    run.says("has a different address").says("less than stock");
 }

@@ -1,4 +1,4 @@
-//! What cannot be built gets a message, and what cannot be outlined is built as stock.
+//! What cannot be built gets a message, and what cannot be outlined is built without outlining.
 
 use std::fs;
 
@@ -31,7 +31,9 @@ fn a_mac_s_own_program_is_built_as_stock_with_the_reason_and_needs_no_llvm() {
     };
     assert_eq!(fs::read(build().executable()).unwrap(), b"stock\n");
     let fresh = build().succeeds();
-    fresh.says("`app` is built as stock: the target `x86_64-apple-darwin` has Mach-O programs");
+    fresh.says(
+        "`app` is built without outlining: the target `x86_64-apple-darwin` uses the Mach-O format",
+    );
     fresh.says("Stock target/outline/x86_64-apple-darwin/release/app: ");
 }
 
@@ -76,7 +78,7 @@ fn a_dylib_is_built_as_stock_with_a_note() {
         .outline("build")
         .env("RUSTFLAGS", "-Cprefer-dynamic")
         .succeeds();
-    run.says("`app` is built as stock: a `dylib` is not supported")
+    run.says("`app` is built without outlining: a `dylib` is not supported")
         .says("libapp.so: ");
 }
 
@@ -120,7 +122,7 @@ fn wrap_reaches_the_calls_that_it_does_in_the_stock_build() {
     let flags = board::RUSTFLAGS.replace(']', ", '-Clink-arg=--wrap=answer']");
     for (lto, printed, said) in [
         ("false", "142", "Outlined"),
-        ("'fat'", "42", "`--wrap` reaches"),
+        ("'fat'", "42", "`--wrap` redirects"),
     ] {
         let project = board::running("wrapped", board::TARGET, cases)
             .manifest(&format!("lto = {lto}"))

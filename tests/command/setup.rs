@@ -42,7 +42,7 @@ fn doctor_passes_the_example_and_names_each_fault() {
     doctor()
         .words("--target aarch64-apple-darwin")
         .succeeds()
-        .says("has Mach-O programs");
+        .says("uses the Mach-O format");
     doctor().env("RUSTFLAGS", "-C lto").succeeds();
     doctor()
         .words("--set llvm=Cargo.toml")

@@ -146,7 +146,8 @@ fn code_that_grows_in_ram_costs_only_the_settings_that_grew_it() {
     project
         .outline("build -v")
         .succeeds()
-        .says("bytes of static RAM, and the stock build");
+        .says("bytes of static RAM, against ")
+        .says(" in the stock build");
     let report = project.outline("report -v --no-measure").succeeds();
     report.prints("  formatting\n").prints("  routines\n");
     assert!(!report.stdout.contains("code-settings"), "{report}");

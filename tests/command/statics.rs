@@ -59,6 +59,7 @@ fn statics_that_a_script_places_keep_their_addresses() {
     let expected = project.stock("run").succeeds().stdout;
     assert!(expected.starts_with("22220011 33333333 0"), "{expected}");
     let run = project.outline("run -v").succeeds();
-    run.says("less than stock").never_says("an image in which");
+    run.says("less than stock")
+        .never_says("image that was rejected");
     assert_eq!(run.stdout, expected);
 }

@@ -217,7 +217,10 @@ fn an_unusable_llvm_is_explained() {
         .file("outline.toml", "llvm = 'libLLVM.so'");
     for (major, text) in [
         ("17", "it is LLVM 17, but the toolchain"),
-        (version.split('.').next().unwrap(), "it lacks `LLVM"),
+        (
+            version.split('.').next().unwrap(),
+            "it lacks the function `LLVM",
+        ),
     ] {
         project
             .call("cc")

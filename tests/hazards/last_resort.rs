@@ -42,7 +42,7 @@ fn if_only_the_stock_link_succeeds_it_ships_with_the_reason_and_strict_refuses()
 
     let lenient = || project.outline(BUILD).without_env("CARGO_OUTLINE_STRICT");
     (lenient().succeeds())
-        .says("as a last resort")
+        .says("because outlining failed")
         .says("a patch needs this size");
     assert_eq!(text_bytes(&lenient().executable()), stock);
 }
@@ -87,7 +87,7 @@ fn an_overflow_is_measured_in_both_builds_whatever_the_script_asserts() {
 
     memory(16);
     let message = format!(
-        "by {} bytes; the stock build does by {}",
+        "by {} bytes; without this tool it overflows by {}",
         ours - 16,
         stock - 16
     );

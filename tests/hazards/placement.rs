@@ -91,7 +91,7 @@ fn what_the_stock_build_inlines_into_a_handler_in_ram_is_inlined() {
         [""; 0]
     );
     (project.outline("explain settle").succeeds())
-        .prints("because `caller` has the section `.trap`. It is called through caller.");
+        .prints("because `caller` has the `link_section` `.trap`. It is called through caller.");
 }
 
 #[test]

@@ -172,7 +172,7 @@ fn merged_funclets_drop_what_stock_drops_in_a_program_without_lto() {
     let line = "build --preset fast --set sharing=true -v --message-format=json-render-diagnostics";
     let run = build(project.outline(line)).succeeds();
     run.says("less than stock's")
-        .never_says("an image in which");
+        .never_says("image that was rejected");
     let ours = run.executable();
     let frames = |program: &Path| {
         let bytes = fs::read(program).unwrap();

@@ -74,7 +74,7 @@ fn a_project_without_configuration_is_left_without() {
     project
         .outline("doctor")
         .env("RUSTC_WRAPPER", "")
-        .fails_with("plain cargo outlines nothing");
+        .fails_with("plain `cargo build` outlines nothing");
     project.outline("disable").succeeds();
     assert!(!project.root.join(".cargo").exists() && !project.root.join("outline.toml").exists());
 }

@@ -74,7 +74,8 @@ impl<'a> Project<'a> {
             let stray = package.manifest_path.with_file_name(OPTIONS_FILE);
             if stray != file && stray.exists() {
                 terminal::warning(format_args!(
-                    "`{stray}` is ignored: move it to `{}`",
+                    "`{stray}` is ignored, because options are read only from the workspace's \
+                     root: move it to `{}`",
                     file.display()
                 ));
             }

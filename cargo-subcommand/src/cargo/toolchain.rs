@@ -47,7 +47,9 @@ impl Toolchain {
             Err(Error::NoLlvm(problem)) => {
                 let line = format!("toolchain install {} --profile minimal", self.lender());
                 let advice = format!(
-                    "{problem}\nThis brings one, in a toolchain that is used for nothing else:\n    rustup {line}"
+                    "{problem}\n\
+                     This command installs a toolchain that has the library, and that is used \
+                     for nothing else:\n    rustup {line}"
                 );
                 ensure!(terminal::confirm(&advice, "Run it now?"), "{advice}");
                 let mut rustup = Command::new("rustup");

@@ -13,7 +13,7 @@ use super::CargoArgs;
 pub struct BuildFlags {
     #[command(flatten)]
     pub options: OptionFlags,
-    /// Copy each link and its inputs to a folder in DIR, for `cargo outline replay`
+    /// Save each link's inputs and options under DIR, for `cargo outline replay` or a bug report
     #[arg(long, value_name = "DIR")]
     pub save_link: Option<PathBuf>,
 }
@@ -28,10 +28,10 @@ pub struct ShippingFlags {
     /// Fail if a program's statics take more RAM than this
     #[arg(long, value_name = "SIZE")]
     pub ram_budget: Option<String>,
-    /// Fail if a firmware's entry point and one interrupt handler can take more stack than this
+    /// Fail if firmware can take more stack than this, counting its deepest interrupt handler
     #[arg(long, value_name = "SIZE")]
     pub stack_budget: Option<String>,
-    /// Also write an image to flash, beside each program
+    /// Also write a file for flashing beside each program, in each of these comma-separated formats
     #[arg(long, value_name = "FORMAT", value_delimiter = ',', value_parser = ["bin", "hex", "uf2"])]
     pub image: Vec<String>,
 }
@@ -52,10 +52,10 @@ pub struct ProjectFlags {
     /// When to use colour
     #[arg(long, value_name = "WHEN", value_parser = ["auto", "always", "never"])]
     color: Option<String>,
-    /// Print no status
+    /// Print no status messages
     #[arg(short, long, conflicts_with = "verbose")]
     quiet: bool,
-    /// List everything
+    /// Print more detail, and do not shorten lists or names
     #[arg(short, long, action = clap::ArgAction::Count)]
     verbose: u8,
 }
@@ -64,18 +64,19 @@ pub struct ProjectFlags {
 pub struct ReportFlags {
     /// A program's name or path, or a saved report [default: the program of the last build]
     pub program: Option<PathBuf>,
+    /// The output format
     #[arg(long, value_enum, default_value = "text")]
     pub format: ReportFormat,
-    /// Write to a file
+    /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// How many entries each list has, in text and Markdown
     #[arg(short = 'n', long, value_name = "COUNT", default_value = "10")]
     pub lines: usize,
-    /// Measure each piece of advice by linking again [default: for programs of up to 256 KiB]
+    /// Measure what each suggested change saves, by building with it [default: for programs of up to 256 KiB]
     #[arg(long, conflicts_with = "no_measure")]
     pub measure: bool,
-    /// Link nothing, and estimate what the advice saves
+    /// Build nothing, and only estimate what each suggested change saves
     #[arg(long)]
     pub no_measure: bool,
     #[command(flatten)]
@@ -92,7 +93,7 @@ pub enum ReportFormat {
 
 #[derive(Args)]
 pub struct ExplainFlags {
-    /// Its path, or a part of it
+    /// The function's path, such as `app::motor::step`, or a part of it
     pub function: String,
     /// A program's name or path, or a saved report [default: the program of the last build]
     pub program: Option<PathBuf>,
@@ -102,7 +103,8 @@ pub struct ExplainFlags {
 
 #[derive(Args)]
 pub struct WhyFlags {
-    /// A function's or a static's path, a part of one, some words of a string, or a cause such as `floats`
+    /// The path of a function or static (or a part of it), the first words of a string, or one of
+    /// the causes that `report` lists, such as `floats`
     pub item: String,
     /// A program's name or path, or a saved report [default: the program of the last build]
     pub program: Option<PathBuf>,
@@ -112,18 +114,19 @@ pub struct WhyFlags {
 
 #[derive(Args)]
 pub struct CompareFlags {
+    /// The output format
     #[arg(long, value_enum, default_value = "text")]
     pub format: CompareFormat,
-    /// Write to a file
+    /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Do not also build with a smaller profile
+    /// Skip the extra builds that try opt-level "z" with fat LTO, and `panic = "abort"`
     #[arg(long)]
     pub no_profiles: bool,
-    /// Fail if NEW takes this much more flash than OLD, such as `512`, `1KiB` or `2%`
+    /// Fail if flash grows by more than this from OLD to NEW, such as `512`, `1KiB` or `2%`
     #[arg(long, value_name = "SIZE", value_parser = growth)]
     pub max_growth: Option<Growth>,
-    /// Fail if NEW takes this much more static RAM than OLD
+    /// Fail if static RAM grows by more than this from OLD to NEW
     #[arg(long, value_name = "SIZE", value_parser = growth)]
     pub max_ram_growth: Option<Growth>,
     #[command(flatten)]
@@ -155,16 +158,16 @@ pub struct DoctorFlags {
 
 #[derive(Args)]
 pub struct ReplayFlags {
-    /// The saved link
+    /// The directory that `--save-link` wrote. It names the linker to run, so use only one that you trust
     #[arg(value_name = "DIR")]
     pub link: PathBuf,
-    /// Where to write the program [default: `output` in the saved link]
+    /// Where to write the program [default: `output` in the saved link's directory]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// For `report`: link as if this piece of advice, in JSON, had been taken
     #[arg(long, hide = true, value_parser = |kind: &str| serde_json::from_str::<AdviceKind>(kind))]
     pub what_if: Option<AdviceKind>,
-    /// Also print the time and memory of each phase
+    /// Also print the time and memory of each phase, and any work that was skipped
     #[arg(short, long)]
     pub verbose: bool,
     #[command(flatten)]
@@ -176,13 +179,14 @@ pub struct AddressFlags {
     /// The program, or the file that holds its debug info
     #[arg(short = 'e', long = "exe", value_name = "FILE")]
     pub program: PathBuf,
-    /// The program counter, then each return address [default: those of a crash log on standard input]
+    /// The program counter, then each return address, in hexadecimal [default: read a crash log
+    /// from standard input]
     #[arg(value_name = "ADDRESS", value_parser = hexadecimal)]
     pub addresses: Vec<u64>,
-    /// The first is a return address too, as in a panic's backtrace
+    /// Treat the first address as a return address too, as in a panic's backtrace
     #[arg(long)]
     pub returns: bool,
-    /// Where a position-independent program was loaded
+    /// The address at which a position-independent program was loaded
     #[arg(long, value_name = "ADDRESS", default_value = "0", value_parser = hexadecimal)]
     pub base: u64,
 }
@@ -190,13 +194,14 @@ pub struct AddressFlags {
 /// The strongest layer of options.
 #[derive(Args)]
 pub struct OptionFlags {
-    /// Trade build time for size
+    /// Trade build time for size: `fast` builds soonest, and `max` gives the smallest program
     #[arg(long, value_name = "NAME", value_parser = ["fast", "default", "max"])]
     preset: Option<String>,
-    /// Run the same pipeline without merging or outlining
+    /// Do not merge functions or outline repeated code. Every other optimisation still runs
     #[arg(long)]
     no_sharing: bool,
-    /// Set a key of outline.toml, such as `techniques.machine=false`
+    /// Set any option of outline.toml, such as `techniques.machine=false`. `cargo outline init`
+    /// writes a file that lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<(String, String)>,
 }

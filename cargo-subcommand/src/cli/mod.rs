@@ -13,20 +13,36 @@ use clap_complete::Shell;
 pub use cargo_args::{CargoArgs, color_choice};
 pub use flags::*;
 
-const CARGO_ARGS_HELP: &str = "Every other argument is cargo's own, such as `-p`, `--bin`, \
-    `--features` and `--target`: see `cargo help COMMAND`. The profile is `release` unless \
-    `--profile` names another.";
+const CARGO_ARGS_HELP: &str = "Cargo's own arguments work too, such as `-p`, `--bin`, `--features` \
+    and `--target`: see `cargo help build`.\n\
+    The profile is `release` unless `--profile` names another.\n\
+    `-v` also prints the time of each phase, and any work that was skipped.";
 
-const EXEC_HELP: &str = "It also takes cargo's `--manifest-path`, `--target`, `--target-dir`, `-q` \
-    and `-v`. The command chooses the profile, so it may need `--release`. \
-    `--profile` here only picks the table of outline.toml.";
+const OVERVIEW_HELP: &str = "Start with `cargo outline build`, in place of `cargo build --release`.\n\
+    `build`, `run`, `test` and `compare` also take cargo's own arguments, such as `--bin` and `--target`.\n\
+    \n\
+    To \"outline\" is to move repeated code into one shared function, the reverse of inlining.\n\
+    The \"stock\" build is the program that cargo makes without this tool. Every build is checked and\n\
+    measured against it.";
 
-/// A stand-in for `cargo build --release` that shares similar code across crates.
+const COMPARE_HELP: &str = "Without OLD and NEW, this builds the project with and without this tool. \
+    It then takes cargo's own\n\
+    arguments, such as `--bin` and `--target`, and uses the `release` profile unless `--profile` names another.\n\
+    \n\
+    OLD and NEW are two programs, or two reports saved by `cargo outline report --format json`.";
+
+const EXEC_HELP: &str = "Example: cargo outline exec -- cargo size --release\n\
+    \n\
+    Cargo's `--manifest-path`, `--target`, `--target-dir`, `-q` and `-v` also work before the `--`.\n\
+    COMMAND chooses the profile, so it may need its own `--release`. A `--profile` before the `--` only\n\
+    selects the `[profile.NAME]` table of outline.toml.";
+
+/// Makes firmware smaller, by optimising the whole program at link time and sharing similar code
 #[derive(Parser)]
 #[command(name = "cargo-outline", bin_name = "cargo outline", version)]
-#[command(after_help = CARGO_ARGS_HELP)]
+#[command(after_help = OVERVIEW_HELP)]
 pub enum Cli {
-    /// Compile a package and link it with similar code shared
+    /// Build the project, and print the size of each program and the bytes saved
     #[command(visible_alias = "b", after_help = CARGO_ARGS_HELP)]
     Build(ShippingFlags),
     /// Build a binary or an example, and run it
@@ -39,32 +55,35 @@ pub enum Cli {
     Report(ReportFlags),
     /// Show the calls that bring a function or a constant into the program
     Why(WhyFlags),
-    /// Say what was shared from one function, and what was refused
+    /// Show which of a function's code was shared, and why the rest was not
     Explain(ExplainFlags),
-    /// Set the sizes of a stock and an outlined build side by side, or those of two reports
-    #[command(override_usage = "cargo outline compare [OPTIONS] [OLD NEW]", after_help = CARGO_ARGS_HELP)]
+    /// Compare the sizes with and without this tool, or those of two programs or saved reports
+    #[command(override_usage = "cargo outline compare [OPTIONS] [OLD NEW]", after_help = COMPARE_HELP)]
     Compare(CompareFlags),
     /// Run a command that starts cargo itself, such as `cargo objcopy`, and outline what it builds
     #[command(override_usage = "cargo outline exec [OPTIONS] -- COMMAND...", after_help = EXEC_HELP)]
     Exec(BuildFlags),
-    /// Print the function, file and line of each address of a crash or backtrace
+    /// Print the function, file and line of each address in a crash log, also in shared code
     Addr2line(AddressFlags),
-    /// Repeat a link that `--save-link` saved, perhaps with other options
+    /// Repeat a link that `--save-link` saved, to reproduce a fault or try other options
     Replay(ReplayFlags),
-    /// Have plain `cargo build` and `cargo run` outline this project, by editing .cargo/config.toml
+    /// Make plain `cargo build` and `cargo run` outline this project, by editing .cargo/config.toml
     Enable(ProjectFlags),
     /// Undo `enable`
     Disable(ProjectFlags),
     /// Remove this tool's files from the target directory
     Clean(ProjectFlags),
-    /// Write an outline.toml that explains each key
+    /// Write an outline.toml that explains each option and sets none
     Init(ProjectFlags),
-    /// Check the toolchain, its LLVM, the target and the linker
+    /// Check the toolchain, its LLVM, the options, the target and the linker, without building
     Doctor(DoctorFlags),
-    /// Print the JSON schema of outline.toml
+    /// Print the JSON schema of outline.toml, for an editor
     Schema,
     /// Print completions for a shell
-    Completions { shell: Shell },
+    Completions {
+        /// The shell that will load the completions
+        shell: Shell,
+    },
 }
 
 /// The commands that have cargo build something.

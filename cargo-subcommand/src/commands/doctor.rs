@@ -61,7 +61,7 @@ pub fn run(flags: &DoctorFlags) -> Result<ExitCode> {
     let source = if file.exists() {
         terminal::relative(&file)
     } else {
-        "no outline.toml, so the defaults".to_owned()
+        "the defaults (there is no outline.toml)".to_owned()
     };
     tell("Options", Ok(&source));
     if let Some(finding) = enable::check(&project).transpose() {
@@ -71,7 +71,7 @@ pub fn run(flags: &DoctorFlags) -> Result<ExitCode> {
     for target in &targets.names {
         if Target::find(target).is_none() {
             terminal::warning(format_args!(
-                "{}\nIts programs are built as stock.",
+                "{}\nPrograms for this target are built as cargo builds them without this tool.",
                 Target::refusal(target)
             ));
             continue;
@@ -135,7 +135,7 @@ fn rustc_flags(project: &Project, target: &str) -> Result<RustcArguments> {
             }
             _ => None,
         });
-    let (_, flags) = told.context("cargo did not tell its flags")?;
+    let (_, flags) = told.context("cannot find out which flags cargo passes to rustc")?;
     let flags: Vec<_> = flags.split('\x1f').map(Into::into).collect();
     RustcArguments::read(&flags)
         .ok()
@@ -158,7 +158,7 @@ fn linker(name: &Path, target: &str, toolchain: &Toolchain) -> Result<String> {
         .or_else(|| which::which_in(name, Some(search), ".").ok());
     let missing = || {
         format!(
-            "the linker `{}` is not found: install it, or change cargo's `linker`",
+            "the linker `{}` is not found: install it, or change `linker` in cargo's configuration",
             name.display()
         )
     };

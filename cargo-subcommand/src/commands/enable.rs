@@ -41,7 +41,7 @@ pub fn enable(flags: &ProjectFlags) -> Result<ExitCode> {
         terminal::step("Created", terminal::relative(&options), project.verbosity);
     }
     let news = format!(
-        "{}: plain cargo now outlines this project",
+        "{}: plain `cargo build` now outlines this project",
         terminal::relative(&path)
     );
     terminal::step("Enabled", news, project.verbosity);
@@ -55,7 +55,7 @@ pub fn disable(flags: &ProjectFlags) -> Result<ExitCode> {
     let args = flags.cargo_args();
     let project = Project::open(&args)?;
     let Some(path) = enabled_file(&project)? else {
-        terminal::warning("this project is not enabled");
+        terminal::warning("there is nothing to undo: this project is not enabled");
         return Ok(ExitCode::SUCCESS);
     };
     let text = enabling::disabled(&read(&path)?).with_context(|| cannot("edit", &path))?;
@@ -81,12 +81,15 @@ pub(super) fn check(project: &Project) -> Result<Option<String>> {
     };
     ensure!(
         project.cargo.configuration().is_enabled()?,
-        "`RUSTC_WRAPPER`, or another setting of it, outweighs `{name}`, so plain cargo outlines nothing. \
-         Name that wrapper as `build.rustc-wrapper` in cargo's home, and both will run"
+        "plain `cargo build` outlines nothing, because `RUSTC_WRAPPER` or another \
+         `build.rustc-wrapper` overrides the one in `{name}`\n\
+         To run both wrappers, remove that setting, and name its wrapper as \
+         `OUTLINE_RUSTC_WRAPPER` in the `[env]` table of `{name}`."
     );
     ensure!(
         which::which(WRAPPER).is_ok(),
-        "`{name}` names `{WRAPPER}`, which is not in `PATH`"
+        "`{name}` has cargo run `{WRAPPER}`, which is not in `PATH`\n\
+         Add its directory to `PATH`, or run `cargo outline disable`."
     );
     Ok(Some(name))
 }

@@ -35,7 +35,9 @@ pub fn run(flags: &ReplayFlags) -> Result<ExitCode> {
         request.llvm = Toolchain::of(request.rustc.clone())?.llvm(&request.options)?;
     }
     if let Some(advice) = flags.what_if {
-        request = (request.what_if(advice)).context("a link alone cannot measure this advice")?;
+        request = (request.what_if(advice)).context(
+            "this advice needs a cargo build, and cannot be measured by repeating the link",
+        )?;
     }
 
     let progress = RefCell::new(Progress::new(&output.to_string_lossy()));

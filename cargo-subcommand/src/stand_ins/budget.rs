@@ -7,7 +7,8 @@ use crate::artifact;
 use crate::cargo::targets::Targets;
 use crate::ui::terminal;
 
-pub const ADVICE: &str = "`cargo outline report` shows where the bytes are.";
+pub const ADVICE: &str =
+    "`cargo outline report` shows what takes the space, and what would save the most.";
 
 /// A line for each budget that the program `name` is over, if there is one.
 pub fn excess(name: &str, linked: &FinishedLink, targets: &Targets) -> Result<Option<String>> {
@@ -25,12 +26,14 @@ pub fn excess(name: &str, linked: &FinishedLink, targets: &Targets) -> Result<Op
         let Some(budget) = budget else { continue };
         ensure!(
             !artifact::is_static_library(&summary.artifact),
-            "a budget cannot be checked on `{name}`: only the link that takes a library knows its size"
+            "a budget cannot be checked on `{name}`: a static library's size is not known until \
+             it is linked into a program"
         );
         let bytes = bytes.with_context(|| {
             format!(
-                "a stack budget cannot be checked on `{name}`: the depth is known only for firmware \
-                 on Arm, RISC-V or x86-64 that has an entry point and is linked by this tool"
+                "a stack budget cannot be checked on `{name}`: stack depth is known only for \
+                 firmware on Arm, RISC-V or x86-64 that has an entry point and is linked by \
+                 this tool"
             )
         })?;
         if bytes > budget {

@@ -106,8 +106,9 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
     job.request.linker_args = as_text(args)?;
     if let Ok(file) = File::open(promised) {
         file.lock_shared()?;
-        job.request.bitcode = serde_json::from_reader(io::BufReader::new(file))
-            .context("the crate's second compilation was cut short")?;
+        job.request.bitcode = serde_json::from_reader(io::BufReader::new(file)).context(
+            "rustc's second compilation of this crate, for its LLVM bitcode, did not finish",
+        )?;
     }
     // LLVM ends the process when it fails, so the stock image can only come from another.
     if is_first && !job.request.options.strict {
@@ -129,7 +130,7 @@ pub fn run(started: StartedLink, args: Vec<OsString>) -> Result<ExitCode> {
             unrecorded
                 .into_inner()
                 .and_then(|()| record(JournalEntry::Linked(summary.into())))
-                .context("cannot record the link")?;
+                .context("cannot save the result of the link")?;
             Ok(ExitCode::SUCCESS)
         }
         Err(error) => {
@@ -182,7 +183,7 @@ pub(super) fn as_text(args: Vec<OsString>) -> Result<Vec<String>> {
 
 impl LinkJob {
     pub fn linker_name(&self) -> Result<&OsStr> {
-        (self.request.linker.file_name()).context("the linker has no name")
+        (self.request.linker.file_name()).context("the linker's path has no file name")
     }
 
     /// The job of this process, if rustc started it as a stand-in.
@@ -269,6 +270,6 @@ fn crash_message(phase: &str) -> String {
     format!(
         "cargo-outline crashed or was killed in its `{phase}` phase\n\
          Unless the machine ran out of memory, this is a bug. `--no-sharing` may avoid it, and \
-         `--save-link DIR` saves the link for a report."
+         `--save-link DIR` saves the inputs of the link for a bug report."
     )
 }

@@ -34,7 +34,7 @@ pub fn folder_of(program: &Path) -> Option<&Path> {
 pub fn run(folder: &Path, args: Vec<OsString>) -> Result<ExitCode> {
     let kept = folder.join(KEPT_FOLDER);
     remove(&kept)?;
-    keep(&folder.join(OUT_FOLDER), &kept).context("cannot keep the linker's inputs")?;
+    keep(&folder.join(OUT_FOLDER), &kept).context("cannot save the linker's inputs")?;
     let json = serde_json::to_vec(&linker::as_text(args)?)?;
     fs::write(folder.join(ARGUMENTS_FILE), json)?;
     Ok(ExitCode::SUCCESS)

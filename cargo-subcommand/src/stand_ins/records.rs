@@ -57,8 +57,12 @@ impl Records {
 
     /// The link that made `artifact`.
     pub fn recall(&self, artifact: &Path) -> Result<FinishedLink> {
-        self.read(&content_of(artifact)?)
-            .with_context(|| format!("`{}` has changed since its link", artifact.display()))
+        self.read(&content_of(artifact)?).with_context(|| {
+            format!(
+                "`{}` has changed since cargo-outline linked it",
+                artifact.display()
+            )
+        })
     }
 
     /// The links whose artifacts are still where they were written, among those that `is_wanted`.

@@ -44,7 +44,9 @@ pub(super) fn generate(
     if let Some(joined) = in_pieces(&module, settings, count)? {
         return Ok(joined);
     }
-    reporter.skip("generating code in pieces, since its functions depend on each other".into());
+    reporter.skip(
+        "generating code in parallel partitions, because functions depend on each other".into(),
+    );
     whole(&module.print(), settings)
 }
 

@@ -10,15 +10,15 @@ use super::Options;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Budgets {
-    /// Of flash.
+    /// The most flash that this program may take.
     #[serde(default, rename = "budget", deserialize_with = "bytes")]
     #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
     pub flash: Option<u64>,
-    /// Of RAM for statics.
+    /// The most static RAM that this program may take.
     #[serde(default, rename = "ram-budget", deserialize_with = "bytes")]
     #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
     pub ram: Option<u64>,
-    /// Of stack, for the entry point and one handler.
+    /// The most stack that this program may take, counting its deepest interrupt handler.
     #[serde(default, rename = "stack-budget", deserialize_with = "bytes")]
     #[cfg_attr(test, schemars(with = "Option<Bytes>"))]
     pub stack: Option<u64>,
@@ -73,7 +73,7 @@ pub(super) fn bytes<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>,
 }
 
 fn with_unit<'de, D: Deserializer<'de>>(source: D) -> Result<u64, D::Error> {
-    parse_bytes(&String::deserialize(source)?).ok_or(serde::de::Error::custom("it is no size"))
+    parse_bytes(&String::deserialize(source)?).ok_or(serde::de::Error::custom("not a valid size"))
 }
 
 /// Reads a size such as `64KiB`. As in linker scripts and data sheets, `K` and `KB` mean 1,024.

@@ -51,7 +51,9 @@ impl Options {
             for (name, layer) in table(tables, key)?.into_inner() {
                 let layer = table(layer, key)?;
                 if key == "target" && !name.get_ref().contains(['-', '.']) {
-                    let problem = format!("`{name}` is no target (a name with a dot needs quotes)");
+                    let problem = format!(
+                        "`{name}` is not a target: put a name that contains a dot in quotes"
+                    );
                     return Err(invalid_at(name.span().start, &problem));
                 }
                 // A mistake is told at once, whichever build its table is for.
@@ -71,8 +73,9 @@ impl Options {
     /// An `outline.toml` that explains each key, and sets none.
     pub fn commented_file() -> String {
         let mut text =
-            "# Options for `cargo outline`. Each key is shown with its default.\n\
-                        # A key of your own goes beside its comment: a `[table]` takes all the keys below it.\n".to_owned();
+            "# Options for `cargo outline`. Each key is shown with its default, or an example if it has none.\n\
+             # To set a key, uncomment it where it is: in TOML, a key belongs to the last `[table]` above it.\n"
+                .to_owned();
         for line in DEFAULTS.lines().skip_while(|line| !line.is_empty()) {
             let is_key = line.starts_with(|first: char| first.is_ascii_alphabetic());
             text.extend([if is_key { "# " } else { "" }, line, "\n"]);
@@ -123,7 +126,7 @@ mod tests {
             ("[profile.other]\nrunds = 1", "unknown field `runds`"),
             (
                 "\n[target.thumbv8m.main-none-eabi]",
-                "`thumbv8m` is no target",
+                "`thumbv8m` is not a target",
             ),
             ("\ntarget = 'thumbv6m-none-eabi'", "`[target.NAME]`"),
             ("[profile]\nrounds = 1", "`[profile.NAME]`"),

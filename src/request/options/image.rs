@@ -9,11 +9,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ImageFormat {
-    /// The bytes from the lowest address to the highest.
+    /// Raw binary: the bytes from the lowest address to the highest.
     Bin,
     /// Intel HEX.
     Hex,
-    /// For a boot loader that is a USB drive.
+    /// UF2, for a boot loader that appears as a USB drive.
     Uf2,
 }
 
@@ -29,10 +29,13 @@ pub(super) enum Formats {
     Several(Vec<ImageFormat>),
 }
 
-/// A family's number, or a name such as "nrf52840".
+/// A UF2 family ID, or a name such as "nrf52840".
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(untagged, expecting = "expected a number of 32 bits, or a name")]
+#[serde(
+    untagged,
+    expecting = "expected a 32-bit family ID, or the name of a chip family"
+)]
 pub(super) enum Family {
     Number(u32),
     Name(String),
@@ -75,7 +78,7 @@ pub(super) fn family<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u32>
         Family::Name(name) => ImageFormat::uf2_family(&name).ok_or_else(|| {
             let known = FAMILIES.map(|it| it.0).join(", ");
             Error::custom(format!(
-                "`{name}` is not one of {known}: give the family's number"
+                "`{name}` is not one of {known}: give the chip's UF2 family ID as a number"
             ))
         }),
     };

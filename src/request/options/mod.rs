@@ -29,43 +29,52 @@ const DEFAULTS: &str = include_str!("../../../config/default.toml");
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
-    /// The preset that gives each key that is not set. See [`Options::layered`].
+    /// The preset that supplies every key that you do not set.
     pub preset: Preset,
-    /// Merge and outline similar code. When false, the rest of the pipeline still runs.
+    /// Merge and outline similar code. When false, every other optimisation still runs.
     pub sharing: bool,
-    /// The most rounds of sharing.
+    /// The maximum number of rounds of sharing. Each round looks for repeats in the result of the
+    /// one before.
     pub rounds: usize,
-    /// What run time is worth against bytes when sharing, in percent of the usual.
+    /// How much run time counts against size in sharing, as a percentage of the normal price. At
+    /// 200, sharing in a loop must save twice as many bytes.
     pub time_price: NonZeroU32,
-    /// How many times over the program may be compiled to choose what to inline; 0 leaves it to LLVM.
+    /// How much work may go into choosing what to inline, roughly in compilations of the whole
+    /// program. With 0, LLVM's own rules decide.
     pub inlining_effort: usize,
-    /// Sharing runs no trials in a program of more IR instructions than this, unless it is firmware.
+    /// In a program with more LLVM IR instructions than this, sharing does without
+    /// `techniques.trials` and `techniques.alignment`. The limit does not apply to firmware.
     pub trial_limit: usize,
-    /// Fold equal functions before the link-time passes. At opt-level `s` or `z`, also optimise for
-    /// size again after them.
+    /// Fold identical functions before LLVM's link-time passes. At opt-level `s` or `z`, also
+    /// optimise for size again after those passes.
     pub simplify: bool,
-    /// Compile each function in several equal forms, and keep the smallest.
+    /// Compile each function in several equivalent forms, and keep the smallest.
     #[serde(default)]
     pub variants: bool,
-    /// Where panics abort, pass a panic's location as a number, and rebuild it only in a panic.
+    /// If panics abort, pass each panic's file, line and column as one number, which is unpacked
+    /// only when the program panics.
     pub pack_locations: bool,
-    /// Passes that do not run, by the names that `cargo outline report` lists.
+    /// The optimisation passes to skip, by the names that `cargo outline report` lists.
     #[serde(default)]
     pub skip_passes: Vec<String>,
-    /// Keep a frame and a name for each function that was called, at some cost in bytes and stack.
+    /// Lose no frame or function name from a backtrace: fold no identical functions, and never jump
+    /// into or out of shared code. This costs some flash and stack.
     #[serde(default)]
     pub exact_backtraces: bool,
-    /// Crates that rustc compiles to machine code as in a stock build, and that are left alone.
+    /// Crates whose machine code is taken from rustc as it is, and neither optimised nor shared.
+    /// Their generic and `#[inline]` code is still optimised in the crates that use it.
     pub native_crates: Vec<String>,
-    /// Fail where a build would ship the stock image as its last resort, or lose a stage.
+    /// Fail instead of warning when outlining fails and leaves the stock build (what cargo makes
+    /// without this tool), or when the tool has to drop part of its work.
     #[serde(default)]
     pub strict: bool,
-    /// For testing: share all that is legal, whether or not it pays and whatever it does to the
-    /// size and the stack, and fail on any fallback or on a rewrite that the checker refuses.
+    /// For testing this tool: share everything that can be shared, even if that costs flash or
+    /// stack. Any fallback, or any rewrite that cannot be proved correct, is an error.
     pub share_everything: bool,
-    /// Stop after this many rewrites, to bisect a fault down to one. A pass counts as one.
+    /// Stop after this many rewrites of the code, to find the one that causes a fault by bisection.
+    /// Each optimisation pass counts as one rewrite.
     pub rewrite_limit: Option<usize>,
-    /// The LLVM library to load instead of the toolchain's.
+    /// The path of the LLVM library to load instead of the toolchain's.
     pub llvm: Option<PathBuf>,
     /// The build fails if a program takes more bytes of flash than this.
     #[serde(default, deserialize_with = "budgets::bytes")]
@@ -75,32 +84,34 @@ pub struct Options {
     #[serde(default, deserialize_with = "budgets::bytes")]
     #[cfg_attr(test, schemars(with = "Option<budgets::Bytes>"))]
     pub ram_budget: Option<u64>,
-    /// The build fails if a firmware's entry point and one handler can take more stack than this.
+    /// The build fails if firmware can take more bytes of stack than this, counting its deepest
+    /// interrupt handler.
     #[serde(default, deserialize_with = "budgets::bytes")]
     #[cfg_attr(test, schemars(with = "Option<budgets::Bytes>"))]
     pub stack_budget: Option<u64>,
-    /// The budgets of single programs, by their names. They replace the three keys above.
+    /// Budgets for individual programs, by name. They override `budget`, `ram-budget` and
+    /// `stack-budget`.
     #[serde(default)]
     pub program: BTreeMap<String, Budgets>,
-    /// The images for a flasher that a build writes beside each ELF program.
+    /// The files for flashing that a build writes beside each ELF program.
     #[serde(default, deserialize_with = "image::formats")]
     #[cfg_attr(test, schemars(with = "image::Formats"))]
     pub image: Vec<ImageFormat>,
-    /// The chip that a UF2 image is for. That of an RP2040 or an RP2350 is found by itself.
+    /// The chip family that a UF2 file is for. An RP2040 or RP2350 is detected automatically.
     #[serde(default, deserialize_with = "image::family")]
     #[cfg_attr(test, schemars(with = "Option<image::Family>"))]
     pub uf2_family: Option<u32>,
-    /// What plain cargo outlines after `cargo outline enable`.
+    /// The profiles and targets that plain `cargo build` outlines after `cargo outline enable`.
     #[serde(default)]
     pub enable: Coverage,
-    /// Which techniques may be used.
+    /// A switch for each technique of sharing, so that you can measure it or avoid it.
     pub techniques: Techniques,
-    /// Savings that have a price, and that no preset turns on.
+    /// Options that save bytes by giving something up. No preset turns them on.
     pub trade_offs: TradeOffs,
-    /// Code that is not shared.
+    /// Functions to keep out of sharing, such as timing-critical code.
     #[serde(default)]
     pub exclude: Exclude,
-    /// The stack that a program may take beyond the stock build's.
+    /// How much more stack a program may take than it does without this tool.
     #[serde(default)]
     pub stack: StackOptions,
 }
@@ -111,27 +122,29 @@ pub struct Options {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// Their profiles. When absent, each whose opt-level is not 0.
+    /// The profiles to outline. By default, every profile whose opt-level is not 0.
     pub profiles: Option<Vec<String>>,
-    /// Their targets. When absent, those of cargo's `build.target`, or else the host.
+    /// The targets to outline. By default, those of cargo's `build.target`, or else the host.
     pub targets: Option<Vec<String>>,
 }
 
-/// Functions that keep the instructions of a build without sharing.
+/// Functions to keep out of sharing. They get the instructions of a `--no-sharing` build.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Exclude {
-    /// Those whose path starts with one of these crates.
+    /// Exclude the functions of these crates.
     pub crates: Vec<String>,
-    /// Those whose path or symbol matches one of these patterns, in which `*` stands for anything.
+    /// Exclude functions whose path or symbol matches one of these patterns, in which `*` matches
+    /// anything.
     pub functions: Vec<String>,
-    /// Those whose section matches one of these patterns, as in a linker script.
+    /// Exclude functions whose input section matches one of these patterns, as in a linker script.
     pub sections: Vec<String>,
-    /// Also all that they call by name, but for the start of a panic.
+    /// Also exclude everything that excluded functions call by name, except the start of a panic.
     pub callees: bool,
-    /// The handlers of interrupts and exceptions, and all that they call by name.
+    /// Exclude every interrupt and exception handler, and everything that they call by name, except
+    /// the start of a panic.
     #[serde(default)]
     pub handlers: bool,
 }
@@ -142,10 +155,12 @@ pub struct Exclude {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct StackOptions {
-    /// Put a [`StackReport`](crate::StackReport) in the summary.
+    /// Report the stack frames that are larger than without this tool, and the most that a chain of
+    /// calls grew.
     pub report: bool,
-    /// The most bytes by which an entry point's deepest chain of calls may exceed the stock build's.
-    /// It is 64 when absent, or 512 on a hosted or 64-bit target.
+    /// How many more bytes of stack the deepest chain of calls from an entry point, such as `main` or
+    /// a handler, may take than without this tool. The default is 64, or 512 on a 64-bit target or
+    /// one with an operating system.
     pub limit: Option<u64>,
 }
 
@@ -175,17 +190,18 @@ pub enum Preset {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Techniques {
-    /// Merge whole functions that differ only in operands.
+    /// Merge functions that differ only in operands, such as constants and callees.
     pub functions: bool,
-    /// Merge functions that differ in some instructions, by aligning their bodies.
+    /// Merge functions that differ in some instructions, by lining them up as `diff` does. This
+    /// needs `trials`.
     pub alignment: bool,
-    /// Outline repeated regions of functions.
+    /// Move repeated stretches of code (regions) into shared functions.
     pub regions: bool,
     /// Let a region span several basic blocks.
     pub branches: bool,
-    /// Match regions whose independent instructions stand in another order.
+    /// Match regions whose independent instructions are in a different order.
     pub reordering: bool,
-    /// Compile alternatives, and keep the one with the fewest bytes.
+    /// Compile the alternatives to measure their real size, and keep the smallest.
     pub trials: bool,
     /// Share repeats that appear only in machine code.
     pub machine: bool,
@@ -197,10 +213,10 @@ pub struct Techniques {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TradeOffs {
-    /// Drop frame pointers on Arm and RISC-V. A backtrace then needs unwind info.
+    /// Omit frame pointers on Arm and RISC-V. Backtraces that follow them no longer work.
     pub omit_frame_pointers: bool,
-    /// On Linux, have the linker pack relative relocations. The program then needs glibc 2.36 or
-    /// musl 1.2.4.
+    /// On Linux, have the linker pack relative relocations. The program then needs at least
+    /// glibc 2.36 or musl 1.2.4.
     pub pack_relocations: bool,
 }
 

@@ -148,7 +148,7 @@ impl<'s> Comparison<'s> {
             };
             let ([before, after], name) = (worst.bytes, self.name(worst.entry[1]));
             let panics = if worst.with_panics {
-                ", with its panics,"
+                ", counting calls that panic,"
             } else {
                 ""
             };
@@ -165,8 +165,9 @@ impl<'s> Comparison<'s> {
                     .flat_map(|it| it.symbols.clone())
                     .collect(),
                 message: format!(
-                    "the deepest chain of calls from `{name}`{panics} takes {after} bytes of stack \
-                     and not {before}, which is past `stack.limit = {limit}`"
+                    "the deepest chain of calls from `{name}`{panics} takes {after} bytes of \
+                     stack instead of {before}, which is more growth than \
+                     `stack.limit = {limit}` allows"
                 ),
             });
         }
@@ -185,8 +186,8 @@ impl<'s> Comparison<'s> {
                 symbols: self.symbols(stock, turn.members.iter().copied()),
                 culprits: Vec::new(),
                 message: format!(
-                    "each turn of the recursion through `{name}` takes {after} bytes of stack and \
-                     not {before}"
+                    "each level of the recursion through `{name}` takes {after} bytes of stack \
+                     instead of {before}"
                 ),
             });
         }

@@ -226,7 +226,7 @@ fn each_way_to_take_more_stack_is_found_and_blamed_on_its_functions() {
         ),
         (
             &[("FRAME 200 ", "FRAME 300 ")],
-            "`panicking`, with its panics",
+            "`panicking`, counting calls that panic",
             "rust_begin_unwind",
         ),
         // The panic is still the deeper.

@@ -45,7 +45,11 @@ fn functions_that_share_a_section_have_their_lines_in_each_version_of_dwarf() {
         let outline = |command| project.outline(command).env("RUSTFLAGS", &flags);
         let run = outline("run -v").share_everything().succeeds();
         run.prints(&stock.stdout);
-        assert!(!run.stderr.contains("in pieces"), "{}", run.stderr);
+        assert!(
+            !run.stderr.contains("in parallel partitions"),
+            "{}",
+            run.stderr
+        );
 
         let program = outline("build").shared_executable();
         for (name, _) in PLACED {

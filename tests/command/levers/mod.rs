@@ -22,7 +22,7 @@ fn checked(project: &Project, flags: &str) -> PathBuf {
     let expected = project.stock("run -q").succeeds().stdout;
     assert!(expected.ends_with("done\n"), "{expected}");
     let run = project.outline("run -v").words(flags).succeeds();
-    assert_eq!(run.never_says("an image in which").stdout, expected);
+    assert_eq!(run.never_says("image that was rejected").stdout, expected);
     project.outline("build").words(flags).executable()
 }
 
@@ -109,5 +109,9 @@ fn instances_are_inlined_after_all_if_the_link_needs_that() {
     let expected = project.stock("run -q").succeeds().stdout;
     let run = project.outline("run -v").succeeds();
     assert_eq!(run.says("Outlined").stdout, expected);
-    assert_eq!(run.stderr.matches("an image in which").count(), 1, "{run}");
+    assert_eq!(
+        run.stderr.matches("image that was rejected").count(),
+        1,
+        "{run}"
+    );
 }

@@ -93,7 +93,8 @@ fn a_routine_of_the_program_or_of_a_rom_stays() {
         let run = project
             .outline("run -v --preset fast --set sharing=true")
             .succeeds();
-        run.prints("! 1099511627").never_says("an image in which");
+        run.prints("! 1099511627")
+            .never_says("image that was rejected");
         let program = project
             .outline("build --preset fast --set sharing=true")
             .executable();

@@ -58,7 +58,8 @@ pub fn run(command: BuildCommand, flags: &BuildFlags, args: &CargoArgs) -> Resul
         ensure!(!heard.is_over_budget, "a program is over its budget");
         if !heard.has_cargo_started {
             terminal::warning(
-                "nothing was outlined: the command ran no cargo, or set its own `RUSTC_WRAPPER`",
+                "nothing was outlined: the command did not run cargo, or it set its own \
+                 `RUSTC_WRAPPER`",
             );
         }
     }

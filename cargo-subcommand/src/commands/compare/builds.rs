@@ -102,8 +102,13 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
             let same = links
                 .iter()
                 .find(|it| it.0.ends_with(program) && it.1.target == linked.target);
-            let (_, other) =
-                same.with_context(|| format!("not every build made `{}`", program.display()))?;
+            let (_, other) = same.with_context(|| {
+                format!(
+                    "cannot compare `{}`: the build with another profile did not produce it\n\
+                     `--no-profiles` skips that build.",
+                    program.display()
+                )
+            })?;
             if stock(other).flash != stock(smallest.1).flash {
                 smallest = (rows.len(), other);
                 rows.push((label, stock(other)));
@@ -129,7 +134,8 @@ fn links(built: &Artifacts, target_dir: &Path, records: &Records) -> Result<Link
     let links: Links = programs.map(link).collect::<Result<_>>()?;
     ensure!(
         !links.is_empty(),
-        "this build has only a static library, whose size depends on the link that takes it"
+        "there is no program to compare: this build has only a static library, whose size is \
+         not known until it is linked into a program"
     );
     Ok(links)
 }

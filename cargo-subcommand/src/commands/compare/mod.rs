@@ -18,7 +18,10 @@ pub fn run(flags: &CompareFlags, args: &CargoArgs) -> Result<ExitCode> {
     let (mut page, mut excesses) = (Page::new(is_markdown, args.has("--verbose")), Vec::new());
     match args.words() {
         [] if flags.max_growth.or(flags.max_ram_growth).is_some() => {
-            bail!("a limit on growth needs two saved reports or programs: `compare OLD NEW`")
+            bail!(
+                "`--max-growth` and `--max-ram-growth` need two saved reports or programs: run \
+                 `cargo outline compare OLD NEW`"
+            )
         }
         [] => builds::compare(flags, args, &mut page)?,
         [old, new] => {

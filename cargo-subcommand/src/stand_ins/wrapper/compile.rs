@@ -134,7 +134,9 @@ fn compile_final(
         head_start.end();
         (status, second.join())
     });
-    let found = found.map_err(|_| anyhow!("the crate's second compilation panicked"))??;
+    let found = found.map_err(|_| {
+        anyhow!("internal error: cargo-outline panicked while compiling this crate to LLVM bitcode")
+    })??;
     let status = outcome::report(session, arguments, stand_in.outcome(status?)?)?;
     let Some(archive) = products.archive.as_ref().filter(|_| status.success()) else {
         return Ok(status);

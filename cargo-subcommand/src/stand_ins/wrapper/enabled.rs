@@ -47,7 +47,8 @@ pub fn rustc(words: Vec<OsString>) -> Result<ExitCode> {
     };
     let compiled = root
         .context(
-            "cargo-outline is cargo's wrapper, but lacks its variable: run `cargo outline enable`",
+            "cargo-outline is set as cargo's rustc wrapper, but its entry in the `[env]` table \
+             of .cargo/config.toml is missing: run `cargo outline enable`",
         )
         .and_then(|root| {
             Unit {
@@ -117,7 +118,9 @@ impl Unit<'_> {
                 self.line
                     .programs
                     .last()
-                    .context("no compiler is named")?
+                    .context(
+                        "cargo-outline was run as a rustc wrapper, but without the path of rustc",
+                    )?
                     .into(),
             )
         };
@@ -143,8 +146,8 @@ impl Unit<'_> {
 
         self.check_native_crates(&options)?;
         if !self.options_file().exists() {
-            let advice =
-                "until there is an outline.toml, each build links again: run `cargo outline init`";
+            let advice = "every build will link again until there is an outline.toml: \
+                          run `cargo outline init` to create one";
             diagnostics::warning(arguments, advice);
         }
         let session = Session {

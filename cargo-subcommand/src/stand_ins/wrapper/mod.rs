@@ -54,7 +54,7 @@ impl Line {
         let (program, inner) = self
             .programs
             .split_first()
-            .context("no compiler is named")?;
+            .context("cargo-outline was run as a rustc wrapper, but without the path of rustc")?;
         let mut command = Command::new(program);
         command.args(inner).args(&self.args);
         Ok(command)

@@ -55,7 +55,10 @@ pub(super) fn report_stock(
     reason: &str,
 ) -> Result<()> {
     let name = arguments.crate_name();
-    diagnostics::warning(arguments, &format!("`{name}` is built as stock: {reason}"));
+    diagnostics::warning(
+        arguments,
+        &format!("`{name}` is built without outlining: {reason}"),
+    );
     // Each system has its own names for them.
     let stems = [
         arguments.file_stem(),

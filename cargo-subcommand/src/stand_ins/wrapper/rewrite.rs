@@ -31,7 +31,8 @@ impl Compiler<'_> {
                 .with_context(|| format!("cannot write `{}`", file.display()))?;
             words = vec![format!("@{}", file.display())];
         }
-        let (program, inner) = (self.programs.split_first()).context("no compiler is named")?;
+        let (program, inner) = (self.programs.split_first())
+            .context("cargo-outline was run as a rustc wrapper, but without the path of rustc")?;
         let mut command = Command::new(program);
         command.args(inner).args(words);
         Ok(command)

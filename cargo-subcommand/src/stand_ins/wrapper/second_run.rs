@@ -72,7 +72,10 @@ impl SecondRun<'_> {
         let failure = || {
             let complaint = String::from_utf8_lossy(&output.stderr);
             let name = self.compiler.arguments.crate_name();
-            format!("`{name}` compiles only with LTO: {}", complaint.trim_end())
+            format!(
+                "`{name}` compiles only with rustc's own LTO, which this tool has to replace: {}",
+                complaint.trim_end()
+            )
         };
 
         let mut found = Found::default();
