@@ -60,8 +60,8 @@ pub enum Error {
         program: PathBuf,
         status: ExitStatus,
     },
-    /// The link would have fallen back, which the option `strict` forbids.
-    #[error("`strict` is set, so this is an error: {0}")]
+    /// The link would have fallen back, which the options `strict` and `share-everything` forbid.
+    #[error("with `strict` or `share-everything`, this is an error: {0}")]
     Strict(String),
     /// A stage of this library met a state that it should never reach.
     #[error("internal error: {0}")]

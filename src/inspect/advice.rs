@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::attribution::{Attribution, is_shared_code};
 use super::causes::Cause;
 use super::constants::{self, Content};
+use super::image::Image;
 use super::paths::store_of;
 use super::rows::{Advice, Basis, SourceSite};
 use crate::graph::Edge;
@@ -15,12 +16,17 @@ use crate::records::decisions::Settings;
 /// With more lines to change, a cause is no accident, and `why` lists them.
 const MOST_SITES: usize = 4;
 
-pub(super) fn of(all: &Attribution<'_>, settings: Option<&Settings>) -> Vec<Advice> {
+pub(super) fn of(
+    all: &Attribution<'_>,
+    image: &Image<'_>,
+    settings: Option<&Settings>,
+) -> Vec<Advice> {
     let functions = all.anatomy.parts.iter().filter(|it| it.is_function);
     let code: u64 = functions.map(|it| it.flash_bytes()).sum();
     let mut advice = Vec::from_iter(settings.into_iter().flat_map(|it| on_settings(it, code)));
     advice.extend(silent_panics(all));
     advice.extend(remapped_paths(all));
+    advice.extend(stripped_module(image));
     advice.extend(CALLS.iter().filter_map(|it| few_calls(it, all)));
     advice
 }
@@ -209,6 +215,21 @@ fn remapped_paths(all: &Attribution<'_>) -> Option<Advice> {
     })
 }
 
+/// Only a WebAssembly module's size includes its debug info.
+fn stripped_module(image: &Image<'_>) -> Option<Advice> {
+    let debug = image
+        .sections
+        .iter()
+        .filter(|it| it.name.starts_with(".debug_"));
+    let words = [
+        "Strip the module's debug info",
+        "In the profile in Cargo.toml, set `strip = \"debuginfo\"`.",
+        "A debugger shows no source for it.",
+    ];
+    let bytes = debug.map(|it| it.flash_bytes).sum();
+    (image.is_wasm).then(|| new(AdviceKind::Strip, Basis::Counted, bytes, words))
+}
+
 struct Calls {
     cause: Cause,
     kind: AdviceKind,
@@ -298,11 +319,20 @@ fn few_calls(calls: &Calls, all: &Attribution<'_>) -> Option<Advice> {
                 .all(|(user, edge)| is_fixed(user) || edges.contains(&(user, *edge)))
         })
     };
-    let single = lines.iter().filter(|it| is_sole_user(it.1));
+    // Libraries are full of `Debug` output that their users can do nothing about.
+    let is_open = |edges: &[(usize, Edge)]| {
+        calls.cause != Cause::Debug
+            || edges
+                .iter()
+                .all(|it| all.own_frame(&all.frames(&it.1)).is_some())
+    };
+    let single = lines
+        .iter()
+        .filter(|it| is_sole_user(it.1) && is_open(it.1));
     let single = single
         .map(|(site, edges)| (saving(edges), vec![site.clone()]))
         .max_by_key(|it| it.0);
-    let together = (lines.len() <= MOST_SITES).then(|| {
+    let together = (lines.len() <= MOST_SITES && lines.values().all(|it| is_open(it))).then(|| {
         (
             saving(&lines.values().flatten().copied().collect::<Vec<_>>()),
             lines.keys().cloned().collect(),

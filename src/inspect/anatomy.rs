@@ -27,6 +27,8 @@ pub(super) struct Anatomy<'a> {
     pub nearest_first: Vec<(usize, Option<(usize, Edge)>)>,
     /// See [`Mentions::panicking`]. By address.
     pub panicking: Vec<Range<u64>>,
+    /// The part that is `.eh_frame`.
+    pub frame_table: Option<usize>,
     /// See [`Mentions::pooled`].
     pooled: Vec<(Mention, u64)>,
 }
@@ -99,6 +101,8 @@ impl<'a> Anatomy<'a> {
             mentions: mentions.all,
             panicking: mentions.panicking,
             pooled: mentions.pooled,
+            frame_table: (parts.iter())
+                .position(|it| image.sections[it.section].name == ".eh_frame"),
             parts,
             graph,
             roots,

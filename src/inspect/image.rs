@@ -63,7 +63,8 @@ impl Piece<'_> {
 }
 
 impl<'a> Image<'a> {
-    pub fn read(bytes: &'a [u8]) -> Fallible<Self> {
+    /// `is_routine` tells the labels of assembly that start code, where the symbols have no type.
+    pub fn read(bytes: &'a [u8], is_routine: &dyn Fn(&str) -> bool) -> Fallible<Self> {
         if bytes.starts_with(&object::archive::MAGIC) {
             return Err("it is a library: name the program that it is linked into".into());
         }
@@ -102,7 +103,7 @@ impl<'a> Image<'a> {
                     name,
                     sizes,
                     (section.address(), contents),
-                    extents(&file, &section),
+                    extents(&file, &section, is_routine),
                 );
             }
         }
@@ -119,6 +120,23 @@ impl<'a> Image<'a> {
         self.sections.iter().map(|it| it.ram_bytes).sum()
     }
 
+    /// This image with the sections of `program`, if both have the same bytes of flash in each. A link
+    /// that keeps its relocations may put them in another order.
+    pub fn in_place_of(mut self, program: &Image<'_>) -> Option<Self> {
+        let mut unmatched: Vec<usize> = (0..program.sections.len()).collect();
+        let place = |own: &SectionSize| {
+            let is_same = |&it: &usize| {
+                let other = &program.sections[it];
+                (&other.name, other.flash_bytes) == (&own.name, own.flash_bytes)
+            };
+            Some(unmatched.remove(unmatched.iter().position(is_same)?))
+        };
+        let places: Vec<usize> = self.sections.iter().map(place).collect::<Option<_>>()?;
+        (self.pieces.iter_mut()).for_each(|it| it.section = places[it.section]);
+        self.sections.clone_from(&program.sections);
+        unmatched.is_empty().then_some(self)
+    }
+
     /// The whole file is downloaded, so all of it counts.
     fn read_wasm(&mut self, file: &object::File<'a>, length: u64) -> object::Result<()> {
         let mut end = 0;
@@ -128,7 +146,7 @@ impl<'a> Image<'a> {
                 end = start + bytes;
                 let is_data = section.kind() == object::SectionKind::Data;
                 let contents = if is_data { section.data()? } else { &[] };
-                let mut extents = extents(file, &section);
+                let mut extents = extents(file, &section, &|_| false);
                 extents.retain(|it| !it.has_no_size);
                 self.add(section.name()?, [bytes, 0], (start, contents), extents);
             }
@@ -201,15 +219,23 @@ impl<'a> Image<'a> {
     }
 }
 
-fn extents<'a>(file: &object::File<'a>, section: &object::Section<'a, '_>) -> Vec<Extent<'a>> {
+fn extents<'a>(
+    file: &object::File<'a>,
+    section: &object::Section<'a, '_>,
+    is_routine: &dyn Fn(&str) -> bool,
+) -> Vec<Extent<'a>> {
     let is_arm = file.architecture() == object::Architecture::Arm;
     let own = file
         .symbols()
         .filter(|it| it.section_index() == Some(section.index()));
     let extent = |symbol: object::Symbol<'a, '_>| {
-        let is_function = symbol.kind() == SymbolKind::Text;
-        let thumb_bit = u64::from(is_arm && is_function);
         let name = symbol.name().ok().filter(|it| !says_nothing(it))?;
+        let thumb_bit = u64::from(is_arm && symbol.kind() == SymbolKind::Text);
+        let is_function = match symbol.kind() {
+            SymbolKind::Text => true,
+            SymbolKind::Data => false,
+            _ => section.kind() == object::SectionKind::Text && is_routine(name),
+        };
         (is_function || symbol.size() > 0).then_some(Extent {
             offset: (symbol.address() & !thumb_bit).checked_sub(section.address())?,
             has_no_size: symbol.size() == 0,

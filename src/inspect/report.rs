@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
 use super::anatomy::Anatomy;
@@ -96,7 +96,8 @@ impl Report {
     /// Only a program's `flash_bytes` and `ram_bytes`, which is quick.
     pub fn sizes_of(program: &Path) -> Result<[u64; 2], Error> {
         let bytes = fs::read(program).map_err(Error::io("read", program))?;
-        let image = Image::read(&bytes).map_err(|error| Error::input(program.display(), error))?;
+        let image = Image::read(&bytes, &|_| false)
+            .map_err(|error| Error::input(program.display(), error))?;
         Ok([image.flash_bytes(), image.ram_bytes()])
     }
 
@@ -137,27 +138,28 @@ impl Report {
     }
 
     fn read(bytes: &[u8], decisions: Option<&Decisions>) -> Fallible<Self> {
-        let mut image = Image::read(bytes)?;
-        let file = object::File::parse(bytes)?;
+        let is_routine = |label: &str| decisions.is_some_and(|it| it.crates.contains_key(label));
+        let (mut image, file) = (
+            Image::read(bytes, &is_routine)?,
+            object::File::parse(bytes)?,
+        );
         let settings = decisions.and_then(|it| it.settings.as_ref());
         let target = settings.and_then(|it| Target::of(&it.target));
-        // The link's own image has the relocations, and the symbols that the program may be stripped of.
-        let kept = decisions.and_then(|it| it.kept.as_ref()?.image());
-        let kept =
-            kept.filter(|it| object::File::parse(&**it).is_ok_and(|it| is_laid_out_as(&it, &file)));
-        let linked = kept.map(crate::image::Image::read).transpose()?;
-        let with_symbols = linked
-            .as_ref()
-            .filter(|_| !image.is_wasm)
-            .map_or(bytes, |it| &it.file);
-        if linked.is_some() && !image.is_wasm {
-            image = Image::read(with_symbols)?;
-        }
-        let info = match image.is_wasm || image.is_windows {
+        let mut info = match image.is_wasm || image.is_windows {
             true => DebugInfo::default(),
             false => DebugInfo::read(&file)?,
         };
-        let anatomy = Anatomy::of(&image, linked.as_ref().zip(target));
+        // The link's own image has the relocations, and the symbols that the program may be stripped of.
+        let kept = decisions.and_then(|it| it.kept.as_ref()?.image());
+        let kept = kept.map(crate::image::Image::read).transpose()?;
+        let (mut linked, mut with_symbols) = (kept.as_ref().filter(|_| image.is_wasm), bytes);
+        if let Some(kept) = kept.as_ref().filter(|_| !image.is_wasm)
+            && let Some(same) = Image::read(&kept.file, &is_routine)?.in_place_of(&image)
+        {
+            info.move_code(&file, &object::File::parse(&*kept.file)?);
+            (image, linked, with_symbols) = (same, Some(kept), &kept.file);
+        }
+        let anatomy = Anatomy::of(&image, linked.zip(target));
         let naming = Naming::new(&info, &image.pieces, decisions);
         let all = Attribution::of(&anatomy, &naming, decisions);
 
@@ -166,7 +168,7 @@ impl Report {
             flash_bytes: image.flash_bytes(),
             ram_bytes: image.ram_bytes(),
             sections: image.sections.clone(),
-            advice: advice::of(&all, settings),
+            advice: advice::of(&all, &image, settings),
             ..Self::default()
         };
         report.rank_advice();
@@ -184,17 +186,6 @@ impl Report {
         report.notes = lacks(&image, &info, anatomy.has_uses, decisions.is_some());
         Ok(report)
     }
-}
-
-/// RAM may lie elsewhere, since the link's own image may be made for longer regions.
-fn is_laid_out_as(kept: &object::File<'_>, program: &object::File<'_>) -> bool {
-    let code = |file: &object::File<'_>| {
-        let sections = file
-            .sections()
-            .filter(|it| it.kind() == object::SectionKind::Text);
-        Vec::from_iter(sections.map(|it| (it.address(), it.size())))
-    };
-    code(kept) == code(program)
 }
 
 fn lacks(image: &Image<'_>, info: &DebugInfo, has_uses: bool, has_record: bool) -> Vec<String> {

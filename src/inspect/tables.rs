@@ -1,13 +1,13 @@
 //! Splits the tables that describe other code and data, such as unwind tables, by what they describe.
 
+use gimli::{BaseAddresses, CieOrFde, EhFrame, LittleEndian, Pointer, UnwindSection};
+
 use super::anatomy::Anatomy;
 use super::image::Piece;
-
-const FOR_UNWINDING: [&str; 3] = [".eh_frame", ".ARM.ex", ".gcc_except_table"];
-const FOR_LOADING: [&str; 2] = [".rela.dyn", ".rel.dyn"];
+use crate::verify::stack::describes_code;
 
 pub(super) fn describes_others(section: &str) -> bool {
-    FOR_LOADING.contains(&section) || FOR_UNWINDING.iter().any(|it| section.starts_with(it))
+    [".rela.dyn", ".rel.dyn"].contains(&section) || describes_code(section)
 }
 
 /// The bytes of each entry, with the part that it describes. They add up to the table.
@@ -38,8 +38,13 @@ pub(super) fn entries(
         ".eh_frame_hdr" => rows(12, 8, &|at| {
             start.checked_add_signed((number(at, 4)? as i32).into())
         }),
-        _ => by_relocations(table, anatomy),
+        // An entry starts with the distance to its function, in 31 bits.
+        ".ARM.exidx" => rows(0, 8, &|at| {
+            (start + at as u64).checked_add_signed(i64::from((number(at, 4)? as i32) << 1 >> 1))
+        }),
+        _ => of_frames(word, anatomy),
     };
+    marks.retain(|it| table.range.contains(&it.0));
     marks.sort_unstable();
     let starts = [(start, None)]
         .into_iter()
@@ -51,24 +56,26 @@ pub(super) fn entries(
         .collect()
 }
 
-/// An entry names its function, and after that, its part of another table.
-fn by_relocations(table: &Piece<'_>, anatomy: &Anatomy<'_>) -> Vec<(u64, usize)> {
-    let (mut marks, mut subject) = (Vec::new(), None);
-    for mention in &anatomy.mentions {
-        let function = anatomy
-            .holding(mention.to)
-            .filter(|&it| anatomy.parts[it].is_function);
-        subject = function.or(subject);
-        let at = if function.is_some() {
-            mention.at
-        } else {
-            mention.to
-        };
-        marks.extend(
-            subject
-                .filter(|_| table.range.contains(&at))
-                .map(|it| (at, it)),
-        );
+/// Where each entry of `.eh_frame` and its table of exceptions start, with their function.
+fn of_frames(word: usize, anatomy: &Anatomy<'_>) -> Vec<(u64, usize)> {
+    let mut marks = Vec::new();
+    let Some(table) = anatomy.frame_table.map(|it| &anatomy.parts[it]) else {
+        return marks;
+    };
+    let mut frames = EhFrame::new(table.contents, LittleEndian);
+    frames.set_address_size(word as u8);
+    let bases = BaseAddresses::default().set_eh_frame(table.range.start);
+    let mut entries = frames.entries(&bases);
+    while let Ok(Some(entry)) = entries.next() {
+        if let CieOrFde::Fde(entry) = entry
+            && let Ok(entry) = entry.parse(EhFrame::cie_from_offset)
+            && let Some(function) = anatomy.holding(entry.initial_address())
+        {
+            marks.push((table.range.start + entry.offset() as u64, function));
+            if let Some(Pointer::Direct(exceptions)) = entry.lsda() {
+                marks.push((exceptions, function));
+            }
+        }
     }
     marks
 }

@@ -11,7 +11,7 @@ use std::{env, fs};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::request::response_files::Dialect;
-use crate::request::{LinkRequest, LinkerCommand, Scratch, scripts};
+use crate::request::{LinkRequest, LinkerCommand, Purpose, Scratch, scripts};
 use crate::target::Format;
 
 /// The options that would take from an image what is to be read of it, or refuse the probes.
@@ -25,6 +25,15 @@ const HIDING: [&str; 9] = [
     "--oformat=",
     "--orphan-handling=",
     "--retain-symbols-file=",
+];
+
+/// A trial would write these files over those of the real program.
+const OTHER_OUTPUTS: [&str; 5] = [
+    "-Map=",
+    "--Map=",
+    "--out-implib=",
+    "--dependency-file=",
+    "--why-extract=",
 ];
 
 #[derive(Clone, Copy)]
@@ -170,7 +179,10 @@ impl Linker<'_> {
     }
 
     fn run(&self, command: &LinkerCommand, how: Leniency) -> Outcome<Output> {
-        let mut command = command.clone();
+        let mut command = match self.request.purpose {
+            Purpose::Trial => command.without(&OTHER_OUTPUTS),
+            _ => command.clone(),
+        };
         if let Some(bytes) = how.overflow {
             let scripts = scripts::find(&command, self.request.directory());
             command.arguments =

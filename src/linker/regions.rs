@@ -1,5 +1,7 @@
 //! Asks the linker how full each memory region is.
 
+use indexmap::IndexMap;
+
 use super::{Leniency, Linker, overflow};
 use crate::image::Image;
 use crate::records::Region;
@@ -48,7 +50,12 @@ fn parse(text: &str) -> Vec<Region> {
             size_bytes: bytes(2)?,
         })
     };
-    table.lines().filter_map(region).collect()
+    // lld lists a region again for each of its aliases.
+    let regions = table
+        .lines()
+        .filter_map(region)
+        .map(|it| (it.name.clone(), it));
+    IndexMap::<_, _>::from_iter(regions).into_values().collect()
 }
 
 #[cfg(test)]
@@ -57,7 +64,7 @@ mod tests {
     fn only_the_first_table_counts() {
         let head = "Memory region         Used Size  Region Size  %age Used\n";
         let text = format!(
-            "{head}  FLASH:  5240 B  2 MB  0.25%\r\n  RAM:  1 KB  256 KB  0.39%\n  NONE: 0 GB 0 GB\n\
+            "{head}  FLASH:  5240 B  2 MB  0.25%\r\n  RAM:  1 KB  256 KB  0.39%\n  NONE: 0 GB 0 GB\n  RAM:  1 KB  256 KB\n\
              {head}  RAM:  1 KB  1 KB  100.00%\n"
         );
         let regions = super::parse(&text);

@@ -16,6 +16,8 @@ pub enum AdviceKind {
     /// A panic handler that prints nothing.
     SilentPanics,
     RemapPaths,
+    /// A WebAssembly module without debug info.
+    Strip,
     FramePointers,
     Preset,
     /// The few calls that bring in float routines.

@@ -92,6 +92,8 @@ pub enum Purpose {
     Use,
     /// Only to be measured: if it overflows a memory region, it is linked for longer regions.
     Measure,
+    /// To be measured beside the real program. The linker then writes no map file or the like either.
+    Trial,
 }
 
 /// Where `-C save-temps` leaves the bitcode from which rustc's passes made one of its objects.

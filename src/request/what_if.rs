@@ -1,16 +1,7 @@
 //! Links a program as it would be after a piece of advice, to measure what that saves.
 
-use super::{LinkRequest, LinkerCommand, Preset, Purpose};
+use super::{LinkRequest, Preset, Purpose};
 use crate::records::AdviceKind;
-
-/// The linker would write these files over those of the real program.
-const OTHER_OUTPUTS: [&str; 5] = [
-    "-Map=",
-    "--Map=",
-    "--out-implib=",
-    "--dependency-file=",
-    "--why-extract=",
-];
 
 impl LinkRequest {
     /// This link as it would be with the advice taken, only to be measured. `None` if a link alone
@@ -22,11 +13,7 @@ impl LinkRequest {
             AdviceKind::Preset => self.options = self.options.with_preset(Preset::Max),
             _ => return None,
         }
-        let arguments = self.linker_args;
-        self.linker_args = LinkerCommand { arguments }
-            .without(&OTHER_OUTPUTS)
-            .arguments;
-        self.purpose = Purpose::Measure;
+        self.purpose = Purpose::Trial;
         Some(self)
     }
 }

@@ -38,7 +38,7 @@ fn if_only_the_stock_link_succeeds_it_ships_with_the_reason_and_strict_refuses()
         stock.len()
     );
     project.write("link.x", &script);
-    (project.outline(BUILD).fails_with("`strict` is set")).says("a patch needs this size");
+    (project.outline(BUILD).fails_with("with `strict`")).says("a patch needs this size");
 
     let lenient = || project.outline(BUILD).without_env("CARGO_OUTLINE_STRICT");
     (lenient().succeeds())

@@ -35,6 +35,14 @@ impl OutputFolders {
         }
     }
 
+    /// With nothing in common with these.
+    pub fn apart_in(&self, name: &str) -> Self {
+        Self {
+            target_dir: self.target_dir.join(name),
+            build_dir: self.build_dir.as_ref().map(|it| it.join(name)),
+        }
+    }
+
     /// Where cargo keeps intermediate files.
     pub fn intermediate(&self) -> &Path {
         self.build_dir.as_ref().unwrap_or(&self.target_dir)

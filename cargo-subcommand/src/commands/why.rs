@@ -135,6 +135,15 @@ impl<'r> Answer<'r> {
             .filter(|it| fits(it.1))
             .map(|it| *it.0)
             .collect();
+        if is_cause {
+            self.page.paragraph(
+                "A cause stands for the functions and constants in which most bytes have it.",
+            );
+        } else if !name.contains(query) && !is_instance {
+            self.page.paragraph(&format!(
+                "`{query}` is in the type arguments or in a string of this function."
+            ));
+        }
         if !ids.is_empty() {
             self.tell_of_instances(if is_instance { query } else { name }, &ids);
         }

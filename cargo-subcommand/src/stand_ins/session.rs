@@ -43,6 +43,8 @@ pub struct Session {
     /// Cargo's `-j`, which also bounds the threads of a link.
     pub jobs: Option<usize>,
     pub mode: Mode,
+    /// The user's arguments for cargo that shape a program, and that no compiler's line shows.
+    pub typed: Vec<(String, String)>,
     /// Changes whenever the same crates would link to something else.
     pub fingerprint: String,
 }
@@ -56,6 +58,8 @@ pub enum Mode {
     Exec,
     /// The programs are only measured, so one that overflows its memory is linked all the same.
     Measure,
+    /// Likewise, with another profile than the user's. No later build takes such a program as fresh.
+    Trial,
     /// Cargo's configuration names the wrapper, which makes a session for each program.
     Enabled,
 }

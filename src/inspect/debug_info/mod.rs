@@ -106,6 +106,33 @@ impl DebugInfo {
         Ok(info)
     }
 
+    /// Makes it true of another link of the same code, whose sections may start elsewhere.
+    pub fn move_code(&mut self, from: &object::File<'_>, to: &object::File<'_>) {
+        let code = from
+            .sections()
+            .filter(|it| it.kind() == object::SectionKind::Text);
+        let moves = code.filter_map(|section| {
+            let (start, other) = (section.address(), to.section_by_name(section.name().ok()?)?);
+            Some((
+                start..start + section.size(),
+                other.address().wrapping_sub(start),
+            ))
+        });
+        let moves: Vec<_> = moves.filter(|it| it.1 != 0).collect();
+        let scopes = self.scopes.iter_mut().flat_map(|it| &mut it.ranges);
+        let bodies = self.bodies.iter_mut().map(|it| &mut it.0);
+        for range in scopes
+            .chain(bodies)
+            .chain(self.rows.iter_mut().map(|it| &mut it.range))
+        {
+            if let Some(&(_, by)) = moves.iter().find(|it| it.0.contains(&range.start)) {
+                *range = range.start.wrapping_add(by)..range.end.wrapping_add(by);
+            }
+        }
+        self.rows.sort_by_key(|it| it.range.start);
+        self.bodies.sort_by_key(|it| it.0.start);
+    }
+
     pub fn has_lines(&self) -> bool {
         !self.rows.is_empty()
     }

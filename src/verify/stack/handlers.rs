@@ -1,18 +1,21 @@
 //! A firmware's entry point and interrupt handlers, with their stack and their calls to shared code.
 
+use std::collections::BTreeSet;
+
 use super::depth::{calm_calls, graph};
 use super::layout::Layout;
 use super::mentions::Listing;
 use super::{Stacks, deepest_pointee, plain_symbol};
 use crate::image::Image;
-use crate::names::{is_mangled, is_shared, is_shared_machine_code};
+use crate::names::{demangled, is_mangled, is_shared, is_shared_machine_code};
 use crate::records::{Handler, HandlerCost};
 use crate::target::Target;
 
 struct Firmware<'i> {
-    image: &'i Image,
     layout: Layout<'i>,
     stacks: Stacks,
+    /// The functions that run from the start, outside any handler, without a call that leads to them.
+    start_up: BTreeSet<usize>,
 }
 
 /// The entry point, and then the handlers with the deepest first.
@@ -28,7 +31,7 @@ pub(crate) fn compare(stock: &Image, ours: &Image, target: Target) -> Vec<Handle
         let (function, reached) = (&ours.stacks.functions[index], ours.reached_from(index));
         let counterpart = stock.stacks.counterpart(function);
         Handler {
-            name: ours.name(index).to_owned(),
+            name: demangled(ours.name(index)),
             is_entry_point: ours.is_start(index),
             outlined: ours.cost(index, &new_calls),
             stock: counterpart.map(|it| stock.cost(it, &old_calls)),
@@ -44,12 +47,10 @@ pub(crate) fn compare(stock: &Image, ours: &Image, target: Target) -> Vec<Handle
 /// For the entry point and the deepest handler. Handlers that interrupt each other take more.
 pub(crate) fn worst_stack(all: &[Handler], target: Target) -> Option<u64> {
     let (start, handlers) = all.split_first().filter(|it| it.0.is_entry_point)?;
-    let deepest = handlers
-        .iter()
-        .map(|it| it.stack_through_pointer.unwrap_or(it.outlined.stack_bytes))
-        .max();
+    let worst = |it: &Handler| it.stack_through_pointer.unwrap_or(it.outlined.stack_bytes);
+    let deepest = handlers.iter().map(worst).max();
     let interrupt = deepest.map_or(0, |bytes| bytes + target.exception_frame_bytes());
-    Some(start.outlined.stack_bytes + interrupt)
+    Some(worst(start) + interrupt)
 }
 
 /// Each symbol of a handler or of what it calls by name, apart from panics, with that handler's name.
@@ -61,37 +62,47 @@ pub(crate) fn with_callees(image: &Image, target: Target) -> Vec<(String, String
     for handler in firmware.entries().filter(|&it| !firmware.is_start(it)) {
         let reached = firmware.reached_from(handler).into_iter();
         let symbols = reached.flat_map(|it| &firmware.stacks.functions[it].symbols);
-        all.extend(symbols.map(|it| (it.clone(), firmware.name(handler).to_owned())));
+        all.extend(symbols.map(|it| (it.clone(), demangled(firmware.name(handler)))));
     }
     all
 }
 
 impl<'i> Firmware<'i> {
     fn of(image: &'i Image, target: Target, stock: Option<&Stacks>) -> Option<Self> {
+        let (layout, stacks) = (
+            Layout::of(image, target)?,
+            Stacks::beside(image, target, stock),
+        );
         Some(Self {
-            image,
-            layout: Layout::of(image, target)?,
-            stacks: Stacks::beside(image, target, stock),
+            start_up: start_up(image, &layout, &stacks),
+            layout,
+            stacks,
         })
+    }
+
+    /// The part of the start-up code that holds the program.
+    fn start(&self) -> Option<usize> {
+        let depth = |&it: &usize| self.stacks.functions[it].depths.with_panics.whole;
+        self.start_up.iter().copied().rev().max_by_key(depth)
     }
 
     fn is_start(&self, function: usize) -> bool {
-        self.layout.bodies[function].range.start == self.image.entry
+        self.start() == Some(function)
     }
 
-    /// A handler has a name that is not mangled, by which a vector table or start-up code finds it.
+    /// A handler lies in a vector table, or has a name that is not mangled, by which other code finds it.
     fn entries(&self) -> impl Iterator<Item = usize> {
         let functions = &self.stacks.functions;
-        let mut is_taken = vec![false; functions.len()];
         let by_code = functions.iter().flat_map(|it| it.takes.iter().copied());
-        let by_data = self.layout.named_by_data().map(|it| it.0);
-        by_code.chain(by_data).for_each(|it| is_taken[it] = true);
-        (0..functions.len()).filter(move |&index| {
-            let name = self.name(index);
+        let taken = by_code.chain(self.layout.named_by_data().map(|it| it.0));
+        let is_named = |&it: &usize| {
+            let name = self.name(it);
             // Names with two underscores belong to the compiler's routines, and to this tool's.
-            let is_users = !is_mangled(name) && !is_shared(name) && !name.starts_with("__");
-            self.is_start(index) || is_taken[index] && is_users
-        })
+            !is_mangled(name) && !is_shared(name) && !name.starts_with("__")
+        };
+        let handlers = taken.filter(is_named).chain(self.layout.named_by_vectors());
+        let handlers = BTreeSet::from_iter(handlers.filter(|it| !self.start_up.contains(it)));
+        self.start().into_iter().chain(handlers)
     }
 
     /// A default handler also has the name of each interrupt that has none of its own.
@@ -132,11 +143,47 @@ impl<'i> Firmware<'i> {
         }
     }
 
-    /// A handler may call what the rest of the program has registered, such as a waker or a task.
-    fn through_any_pointer(&self, handler: usize) -> Option<u64> {
+    /// It may call what the rest of the program has registered, such as a waker or a task.
+    fn through_any_pointer(&self, entry: usize) -> Option<u64> {
         let functions = &self.stacks.functions;
-        let (own, pointee) = (&functions[handler].depths, deepest_pointee(functions)?);
+        let (own, pointee) = (&functions[entry].depths, deepest_pointee(functions)?);
         let bytes = own.calm.at_pointer? + functions[pointee].depths.with_panics.direct;
-        (bytes > own.with_panics.whole && !self.is_start(handler)).then_some(bytes)
+        (bytes > own.with_panics.whole).then_some(bytes)
     }
+}
+
+/// Assembly without sizes runs on from label to label, and jumps on through a register. The other
+/// address that it takes is that of RISC-V's trap handler.
+fn start_up(image: &Image, layout: &Layout<'_>, stacks: &Stacks) -> BTreeSet<usize> {
+    let is_label = |body: usize| {
+        let start = layout.bodies[body].range.start;
+        !(image.symbols.iter()).any(|it| it.address == start && it.size > 0)
+    };
+    let is_for_traps = |body: usize| {
+        let mut names = layout.bodies[body]
+            .symbols
+            .iter()
+            .map(|it| it.to_lowercase());
+        names.any(|name| {
+            ["trap", "vector", "handler"]
+                .iter()
+                .any(|it| name.contains(it))
+        })
+    };
+    let (mut pending, mut found) = (
+        Vec::from_iter(layout.starting_at(image.entry)),
+        BTreeSet::new(),
+    );
+    while let Some(body) = pending.pop() {
+        if found.insert(body) && is_label(body) {
+            let next = layout
+                .starting_at(layout.bodies[body].range.end)
+                .filter(|&it| is_label(it));
+            let onward = next
+                .into_iter()
+                .chain(stacks.functions[body].takes.iter().copied());
+            pending.extend(onward.filter(|&it| !is_for_traps(it)));
+        }
+    }
+    found
 }

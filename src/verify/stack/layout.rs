@@ -188,14 +188,36 @@ impl<'i> Layout<'i> {
     /// The functions whose addresses lie in any datum, each with its offset there.
     pub(super) fn named_by_data(&self) -> impl Iterator<Item = (usize, u64)> {
         self.image.references.iter().filter_map(|reference| {
-            let section = &self.image.sections[reference.section].name;
-            let describes_code = [".eh_frame", ".ARM.ex", ".gcc_except_table"];
-            if describes_code.iter().any(|it| section.starts_with(it)) {
+            if describes_code(&self.image.sections[reference.section].name) {
                 return None;
             }
             let function = self.starting_at(self.address(reference)? & !self.machine.code_tag)?;
             Some((function, reference.at - self.datum(reference.at)?.start))
         })
+    }
+
+    /// The functions in tables that only the processor reads: nothing names such a table, or it holds
+    /// the entry point, or its section is named for it.
+    pub(super) fn named_by_vectors(&self) -> Vec<usize> {
+        let references = &self.image.references;
+        let named = BTreeSet::from_iter(references.iter().filter_map(|it| self.address(it)));
+        let entry = self.starting_at(self.image.entry);
+        let is_vector = |reference: &&Reference| {
+            let section = &self.image.sections[reference.section];
+            let is_table = |table: Range<u64>| {
+                section.name.contains("vector")
+                    || !section.is_writable && named.range(table.clone()).next().is_none()
+                    || self.named_in(table).any(|it| Some(it) == entry)
+            };
+            !describes_code(&section.name) && self.datum(reference.at).is_some_and(is_table)
+        };
+        let addresses = references
+            .iter()
+            .filter(is_vector)
+            .filter_map(|it| self.address(it));
+        addresses
+            .filter_map(|it| self.pointed_to(it | self.machine.code_tag))
+            .collect()
     }
 
     fn datum(&self, address: u64) -> Option<Range<u64>> {
@@ -282,6 +304,13 @@ impl<'i> Layout<'i> {
         };
         kinds.contains(&elf::RelocationType(reference.kind))
     }
+}
+
+/// Whether the section holds unwind tables.
+pub(crate) fn describes_code(section: &str) -> bool {
+    [".eh_frame", ".ARM.ex", ".gcc_except_table"]
+        .iter()
+        .any(|it| section.starts_with(it))
 }
 
 /// Assembly may give a function neither a type nor a size. It then reaches to the next symbol.

@@ -93,6 +93,14 @@ impl Mentions {
                 .literals()
                 .filter(|&it| layout.holding(it) != Some(step.body));
             all.extend(outside.map(|word| in_code(index, word)));
+            // x86-64 takes the address of a function in its own section without a relocation.
+            let near = step.effects.iter().filter_map(|effect| match *effect {
+                Effect::Set(_, value) if target.arch == Arch::X86_64 && image.is_hosted => {
+                    layout.pointed_to(value).map(|_| value)
+                }
+                _ => None,
+            });
+            all.extend(near.map(|to| in_code(index, to)));
             all.extend(listing.runs_into(index).map(|to| Mention {
                 call_bytes: Some(0),
                 ..in_code(index, to)

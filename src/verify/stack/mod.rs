@@ -23,6 +23,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 pub(crate) use depth::{Depth, Depths};
+pub(crate) use layout::describes_code;
 pub(crate) use program::{Call, Function, Stacks, plain_symbol};
 
 use super::{Allowance, Difference, Kind};

@@ -3,6 +3,7 @@
 use outline::{AdviceKind, Basis, Report};
 
 use super::{CAUSES, of_each_cause, place_of};
+use crate::board;
 use crate::support::flash_bytes;
 
 #[test]
@@ -12,6 +13,11 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
     let for_speed = manifest.replace("opt-level = 'z'", "opt-level = 3");
     assert_ne!(manifest, for_speed);
     project.write("Cargo.toml", &for_speed);
+    let flags = "rustflags = ['-Clink-arg=-Tlink.x', '-Clink-arg=-Map=app.map']";
+    project.write(
+        ".cargo/config.toml",
+        &board::config(board::TARGET, "", flags),
+    );
     let before = flash_bytes(&project.outline("build").executable());
     let report = |flags: &str| {
         project
@@ -19,7 +25,8 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
             .words(flags)
             .succeeds()
     };
-    let first = report("");
+    let (map, first) = (project.read("app.map"), report(""));
+    assert!(project.read("app.map") == map);
     first.says("Measuring").never_says("warning");
     // It is measured once, and leaves the build as it was.
     assert_eq!(report("").never_says("Measuring").stdout, first.stdout);
@@ -67,9 +74,9 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
     );
 
     // A step that cannot be measured stays an estimate, and that is said.
-    project.write("src/lib.rs", "no Rust");
+    project.write("src/causes.rs", CAUSES);
     let run = report("");
-    run.says("\"Optimise for size\" is only an estimate: the build failed");
+    run.says("\"Optimise for size\" is only an estimate: cargo now builds another program");
     let advice = serde_json::from_str::<Report>(&run.stdout).unwrap().advice;
     assert!(
         advice

@@ -11,7 +11,11 @@ static mut SAMPLES: [u32; 300] = [0; 300];
 
 #[used]
 #[unsafe(link_section = ".start")]
-static VECTORS: [extern "C" fn(); 1] = [Tick];
+static VECTORS: [extern "C" fn(); 2] = [Tick, idle];
+
+extern "C" fn idle() {
+    black_box(0);
+}
 
 #[unsafe(no_mangle)]
 #[allow(non_snake_case)]

@@ -12,7 +12,14 @@ fn a_handler_has_its_stack_and_can_be_kept_out_of_sharing() {
             .handlers
             .iter()
             .map(|it| (&*it.name, it.is_entry_point));
-        assert_eq!(Vec::from_iter(names), [("start", true), ("Tick", false)]);
+        assert_eq!(
+            Vec::from_iter(names),
+            [
+                ("start", true),
+                ("Tick", false),
+                ("app::causes::idle", false)
+            ]
+        );
         assert_eq!(
             (&*report.statics[0].name, report.statics[0].bytes),
             ("app::causes::SAMPLES", 1200)
@@ -44,12 +51,8 @@ fn each_budget_holds_for_its_own_program() {
     project.outline("build").succeeds();
     let report = parsed(project.outline("report"));
     // The processor pushes eight registers, and may align them.
-    let stack = report
-        .handlers
-        .iter()
-        .map(|it| it.outlined.stack_bytes)
-        .sum::<u64>()
-        + 36;
+    let worst = |it: &outline::Handler| it.stack_through_pointer.unwrap_or(it.outlined.stack_bytes);
+    let stack = worst(&report.handlers[0]) + worst(&report.handlers[1]) + 36;
     let (flash, ram) = (report.flash_bytes, report.ram_bytes);
     let build = |flags: &str| project.outline("build").words(flags);
     (build(&format!(
@@ -75,4 +78,40 @@ fn each_budget_holds_for_its_own_program() {
     build("").fails_with("over its RAM budget");
     with_file("[program.ap]\nbudget = 1");
     build("").fails_with("`[program.ap]` in outline.toml names no program");
+}
+
+#[test]
+fn start_up_code_that_jumps_by_a_register_leads_to_the_entry_point() {
+    let target = "riscv32imac-unknown-none-elf";
+    let project = crate::board::firmware_for("handlers-rv", target).manifest("debug = 1");
+    let start = r#""_reset:", "la t0, _trap", "csrw mtvec, t0", "la sp, _stack_start", "_go_on:", "la t0, start", "jr t0", "_trap:", "addi sp, sp, -64", "addi sp, sp, 64", "mret", ".globl _reset""#;
+    let main = project
+        .read("src/main.rs")
+        .replace(r#""la sp, _stack_start", "tail start""#, start);
+    project.write(
+        "src/main.rs",
+        &main.replace(r#""li t0, 0x2000", "csrs mstatus, t0", "#, ""),
+    );
+    let script = project.read("link.x").replace(
+        "ENTRY(start)",
+        "ENTRY(_reset)\nREGION_ALIAS(\"CODE\", FLASH);",
+    );
+    project.write("link.x", &script);
+    project.outline("build --preset fast").succeeds();
+    let report = parsed(project.outline("report"));
+    let rows = report
+        .handlers
+        .iter()
+        .map(|it| (&*it.name, it.is_entry_point));
+    assert_eq!(Vec::from_iter(rows), [("start", true), ("_trap", false)]);
+    assert_eq!(
+        Vec::from_iter(report.regions.iter().map(|it| &it.name)),
+        ["FLASH", "RAM"]
+    );
+    assert!(
+        report
+            .items
+            .iter()
+            .any(|it| it.name == "_trap" && it.crate_name == "app")
+    );
 }

@@ -107,3 +107,24 @@ fn bytes_have_their_causes_and_chains() {
         "{claimed} {lost}"
     );
 }
+
+#[test]
+fn a_hosted_programs_uses_have_their_lines() {
+    let project = crate::support::Project::built_in("tests/programs/no-std-host", "why-hosted");
+    let build = project.outline("build --locked --preset fast --set sharing=true");
+    let program = build.executable();
+    let report = parsed(project.outline("report").arg(&program));
+    for section in [".rela.dyn", ".eh_frame"] {
+        let mut tables = report.items.iter().filter(|it| it.section == section);
+        assert!(
+            tables.any(|it| !it.crate_name.starts_with('[')),
+            "{section}"
+        );
+    }
+    let files = report
+        .uses
+        .iter()
+        .filter(|it| it.is_call)
+        .filter_map(|it| it.file.as_deref());
+    assert!(files.into_iter().any(|it| it == "src/main.rs"));
+}

@@ -26,6 +26,8 @@ struct Number {
     role: Role,
     value: u64,
     line: usize,
+    /// It has a frame's number, and that is not zero.
+    is_caller: bool,
 }
 
 pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
@@ -44,7 +46,7 @@ pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
     }
 
     let (partners, mut stacks) = (partners(&all), Vec::<Stack>::new());
-    let mut is_in_backtrace = false;
+    let (mut is_in_backtrace, mut follows_link) = (false, false);
     for (number, partner) in all.iter().zip(partners) {
         let new = |starts_at_pc| Stack {
             addresses: [number.value]
@@ -56,8 +58,15 @@ pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
         match (number.role, stacks.last_mut()) {
             (Role::Counter, _) => stacks.push(new(Some(true))),
             (Role::Link, _) if partner.is_some() => {}
+            // A backtrace may label each frame as a link register.
+            (Role::Link, Some(last)) if follows_link => {
+                let is_again = last.addresses.len() == 2
+                    && last.addresses[1] == number.value
+                    && last.starts_at_pc == Some(true);
+                last.addresses.extend((!is_again).then_some(number.value));
+            }
             (Role::Link, _) => stacks.push(new(Some(false))),
-            (_, None) => stacks.push(new(None)),
+            (_, None) => stacks.push(new(number.is_caller.then_some(false))),
             // A backtrace below the registers may start with them again.
             (_, Some(last)) if !is_in_backtrace && last.addresses.contains(&number.value) => {
                 let known = last.addresses.iter().position(|&it| it == number.value);
@@ -65,6 +74,7 @@ pub(super) fn stacks(log: &[u8]) -> Vec<Stack> {
             }
             (_, Some(last)) => last.addresses.push(number.value),
         }
+        follows_link = number.role == Role::Link || partner.is_some();
         is_in_backtrace = matches!(number.role, Role::Frame | Role::Unknown);
     }
     stacks
@@ -93,27 +103,43 @@ fn numbers(line: &str, at: usize) -> Vec<Number> {
     // probe-rs has `name @ 0x1234`.
     let line = line.to_ascii_lowercase().replace('@', " frame ");
     let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "_+".contains(letter);
-    let (mut found, mut role) = (Vec::new(), Role::Frame);
     // With `+` in a word, the offset in `symbol+0x1c` is no number.
-    for word in line
+    let words: Vec<_> = line
         .split(|letter| !is_in_word(letter))
         .filter(|it| !it.is_empty())
-    {
-        let is_register_wide =
-            matches!(role, Role::Counter | Role::Link) && [8, 16].contains(&word.len());
+        .collect();
+    // probe-rs gives an inlined frame the address of the next.
+    if words.first() == Some(&"frame") && words.last() == Some(&"inline") {
+        return Vec::new();
+    }
+    let (mut found, mut role, mut before) = (Vec::new(), Role::Frame, "");
+    for word in words {
+        let is_labelled = matches!(role, Role::Counter | Role::Link);
         let number = hexadecimal(word)
             .ok()
-            .filter(|_| word.starts_with("0x") || is_register_wide);
+            .filter(|_| word.starts_with("0x") || is_labelled && [8, 16].contains(&word.len()));
         found.extend(number.map(|value| Number {
             role,
             value,
             line: at,
+            is_caller: role == Role::Frame && before.parse::<u8>().is_ok_and(|it| it > 0),
         }));
-        role = match number {
-            Some(_) if role == Role::Frame => role,
-            Some(_) => Role::Unknown,
-            None => role_after(word),
+        role = match (number, role_after(word)) {
+            (Some(_), _) if role == Role::Frame => role,
+            (Some(_), _) => Role::Unknown,
+            // As in `RA/x1`.
+            (None, Role::OtherRegister)
+                if is_labelled && word.starts_with('x') && word.len() == 2 =>
+            {
+                role
+            }
+            // As in `s[12]`.
+            (None, Role::Frame) if ["s", "d", "r", "x", "f"].contains(&before) => {
+                Role::OtherRegister
+            }
+            (None, next) => next,
         };
+        before = word;
     }
     found
 }
@@ -201,6 +227,20 @@ mod tests {
                 "{}",
                 log.escape_ascii()
             );
+        }
+    }
+
+    #[test]
+    fn the_forms_of_common_tools_are_read() {
+        for (log, starts_at_pc) in [
+            (&b"PC=0x20  RA/x1=0x11  SP/x2=0x7\n0x31"[..], Some(true)),
+            (b"s[ 0]:  0x5  s[ 1]:  0x6\nr14/lr: 0x11\n(r15/pc): 0x20\n0x31", Some(true)),
+            (b"mepc: 0x20\nra: 0x11\n0: fp: 80001000 ra: 00000011\n1: fp: 80001010 ra: 00000031", Some(true)),
+            (b"0: fp: 8000100c ra: 00000020\n1: ra: 00000011\n2: ra: 00000031", Some(false)),
+            (b"Frame 0: f @ 0x20 inline\nFrame 1: g @ 0x20\nFrame 2: h @ 0x11\nFrame 3: i @ 0x31", None),
+            (b"#0  app::f (x=0x5) at a.rs:3\n#1  0x20 in g ()\n#2  0x11 in h ()\n#3  0x31 in i ()", Some(false)),
+        ] {
+            assert_eq!(read(log), [(starts_at_pc, vec![0x20, 0x11, 0x31])], "{}", log.escape_ascii());
         }
     }
 

@@ -10,6 +10,7 @@ use crate::cargo::folders::OutputFolders;
 use crate::cargo::project::Project;
 use crate::cargo::targets::Targets;
 use crate::cargo::toolchain::Toolchain;
+use crate::cli::CargoArgs;
 use crate::stand_ins::session::{self, Mode, Session};
 
 /// What one run of cargo is to do.
@@ -67,6 +68,7 @@ impl BuildPlan<'_> {
                 tool_file.len(),
                 tool_file.modified()?,
                 unrepeatable,
+                self.mode == Mode::Trial,
             )),
             targets: self.targets.clone(),
             builds_for_implicit_host: !self.targets.are_named
@@ -80,7 +82,30 @@ impl BuildPlan<'_> {
             build_dir: self.folders.intermediate().to_owned(),
             scratch_dir: path::absolute(scratch_dir)?,
             mode: self.mode,
+            typed: shaping(args),
             jobs: jobs.and_then(|jobs| jobs.to_str()?.parse().ok()),
         })
     }
+}
+
+/// They are kept on disk, so no other table of cargo's configuration may be among them: it can hold a token.
+fn shaping(args: &CargoArgs) -> Vec<(String, String)> {
+    let values = |flag| args.values(flag).filter_map(|it| it.to_str());
+    let features = values("--features")
+        .flat_map(|it| it.split([',', ' ']))
+        .filter(|it| it.contains('/'));
+    let is_of_build = |it: &&str| {
+        ["profile.", "target.", "build.rustflags"]
+            .iter()
+            .any(|key| it.starts_with(key))
+    };
+    let all = (features.map(|it| ("--features", it)))
+        .chain(
+            values("--config")
+                .filter(is_of_build)
+                .map(|it| ("--config", it)),
+        )
+        .chain(values("-Z").map(|it| ("-Z", it)));
+    all.map(|(flag, value)| (flag.to_owned(), value.to_owned()))
+        .collect()
 }

@@ -49,7 +49,11 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
             project: &project,
             targets: &targets,
             folders,
-            mode: Mode::Measure,
+            mode: if settings.is_empty() {
+                Mode::Measure
+            } else {
+                Mode::Trial
+            },
             save_dir: None,
         };
         links(

@@ -50,7 +50,15 @@ pub fn by_path(path: &Path, args: &CargoArgs) -> Result<Found> {
         ))
     };
     let link = Records::around(path).and_then(known).or_else(of_project);
-    let report = Report::of(path, link.as_ref().map(|it| &it.decisions))?;
+    let mut report = Report::of(path, link.as_ref().map(|it| &it.decisions))?;
+    // After `run`, or plain cargo, the file that is known has cargo's hash in its name.
+    if let Some(linked) = link.as_ref().and_then(|it| it.records.recall(path).ok())
+        && linked.summary.artifact.file_name() == path.file_name()
+        && let Some((_, name)) =
+            (linked.cargo_args.iter()).find(|it| it.0 == "--bin" || it.0 == "--example")
+    {
+        report.program.clone_from(name);
+    }
     Ok(Found { report, link })
 }
 

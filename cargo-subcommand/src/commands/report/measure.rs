@@ -5,15 +5,14 @@ use std::process::Command;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use outline::{Advice, AdviceKind, Basis, LinkRequest, Report};
+use outline::{Advice, AdviceKind, Basis, LinkRequest, Options, Report, Summary};
 
 use super::find::KnownLink;
 use crate::cargo::project::Project;
 use crate::cargo::targets::Targets;
 use crate::cli::{CargoArgs, ReportFlags};
 use crate::commands::build::{self, BuildPlan};
-use crate::stand_ins::notice::FinishedLink;
-use crate::stand_ins::records::Records;
+use crate::stand_ins::records::{Records, Savings};
 use crate::stand_ins::session::Mode;
 use crate::subprocess;
 use crate::ui::terminal::{self, Verbosity, count};
@@ -21,9 +20,12 @@ use crate::ui::terminal::{self, Verbosity, count};
 /// A larger program takes minutes to link a few times.
 const LARGEST_QUICK: u64 = 256 << 10;
 
-/// What was measured for the same program before is not measured again.
+/// What was measured for the same program before is measured again only on request.
 pub(super) fn advice(report: &mut Report, link: &KnownLink, flags: &ReportFlags, args: &CargoArgs) {
-    let mut savings = link.records.savings(&link.program);
+    let mut savings = match flags.measure {
+        true => Savings::new(),
+        false => link.records.savings(&link.program),
+    };
     let is_open = |it: &&Advice| it.basis == Basis::Estimated && !savings.contains_key(&it.kind);
     let open: Vec<&Advice> = report.advice.iter().filter(is_open).collect();
     let is_wanted = flags.measure || !flags.no_measure && report.flash_bytes <= LARGEST_QUICK;
@@ -118,50 +120,63 @@ fn relink(advice: AdviceKind, link: &KnownLink) -> Result<u64> {
     Ok(Report::sizes_of(&output)?[0])
 }
 
-/// Builds as `compare` does. Cargo keeps the files of another profile apart from the program's own.
+/// The flash of the program, built by cargo with these keys in its profile.
 fn rebuild(settings: &[String], link: &KnownLink, typed: &CargoArgs) -> Result<u64> {
-    let FinishedLink {
-        target, cargo_args, ..
-    } = link.records.recall(&link.program)?;
+    let linked = link.records.recall(&link.program)?;
     ensure!(
-        !cargo_args.is_empty(),
+        !linked.cargo_args.is_empty(),
         "only a binary or an example can be built again"
     );
-    let mut args = typed.clone();
-    args.remove("--manifest-path");
-    cargo_args
-        .iter()
-        .for_each(|(flag, value)| args.push(flag, value));
+    let mut args = CargoArgs::default();
+    (linked.cargo_args.iter()).for_each(|(flag, value)| args.push(flag, value));
+    for flag in ["--config", "--target-dir"] {
+        typed.values(flag).for_each(|value| args.push(flag, value));
+    }
     args.switch_on("--no-default-features");
-    let profile = args
-        .last_value("--profile")
-        .unwrap_or_default()
-        .display()
-        .to_string();
-    settings
-        .iter()
-        .for_each(|it| args.push("--config", format!("profile.{profile}.{it}")));
-
     let project = Project::open(&args)?;
-    let records = Records::of(project.folders.intermediate());
-    ensure!(
-        records.recall(&link.program).is_ok(),
-        "run `report` where the program was built, with the same target directory"
-    );
-    let options = LinkRequest::restore(kept_link(link)?.0, &link.program)?.options;
-    let plan = BuildPlan {
-        project: &project,
-        targets: &Targets::only(&target, options),
-        folders: &project.folders.with_results_in("compare"),
-        mode: Mode::Measure,
-        save_dir: None,
+    let folders = project.folders.apart_in("trials");
+    let build = |settings: &[String], options: &Options| {
+        let mut args = args.clone();
+        for setting in settings {
+            args.push(
+                "--config",
+                format!("profile.{}.{setting}", project.profile()),
+            );
+        }
+        let plan = BuildPlan {
+            project: &project,
+            targets: &Targets::only(&linked.target, options.clone()),
+            folders: &folders,
+            mode: Mode::Trial,
+            save_dir: None,
+        };
+        let (built, records) = (
+            build::programs_in_silence(&plan, &args)?.files,
+            Records::of(folders.intermediate()),
+        );
+        // The package's library may be a program too.
+        let mut links = built.iter().filter_map(|it| records.recall(it).ok());
+        let same = links.rfind(|it| it.name == linked.name);
+        anyhow::Ok(same.context("the build made no such program")?.summary)
     };
-    let built = build::programs_in_silence(&plan, &args)?.files;
-    // The package's library may be a program too.
-    let name = link.records.recall(&link.program)?.name;
-    let mut links = built.iter().filter_map(|it| records.recall(it).ok());
-    let linked = links
-        .rfind(|it| it.name == name)
-        .context("the build made no such program")?;
-    Ok(linked.summary.loaded_bytes)
+
+    // Only the stock sizes are compared, so this link can be a quick one.
+    let options = LinkRequest::restore(kept_link(link)?.0, &link.program)?.options;
+    let mut quick = options.clone();
+    (quick.sharing, quick.inlining_effort, quick.variants) = (false, 0, false);
+    let stock_bytes = |it: &Summary| {
+        it.stock
+            .as_ref()
+            .map_or(it.loaded_bytes, |it| it.loaded_bytes)
+    };
+    let (then, now) = (
+        stock_bytes(&linked.summary),
+        stock_bytes(&build(&[], &quick)?),
+    );
+    ensure!(
+        then.abs_diff(now) * 100 <= then,
+        "cargo now builds another program, whose stock build takes {now} bytes instead of {then}\n\
+         Build again if the source has changed, and give `report` the environment variables that you built with."
+    );
+    Ok(build(settings, &options)?.loaded_bytes)
 }

@@ -174,7 +174,7 @@ fn handler(handler: &Handler) -> String {
     let remarks = [
         (handler.is_entry_point).then(|| "the entry point".to_owned()),
         (handler.stack_through_pointer).map(|it| format!("up to {it} through a pointer")),
-        (handler.recurses).then(|| "with one turn of a recursion".to_owned()),
+        (handler.recurses).then(|| "with one level of a recursion".to_owned()),
     ];
     match Vec::from_iter(remarks.into_iter().flatten()).join(", ") {
         remarks if remarks.is_empty() => handler.name.clone(),

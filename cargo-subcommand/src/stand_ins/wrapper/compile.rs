@@ -230,11 +230,13 @@ pub(super) fn job(session: &Session, arguments: &RustcArguments) -> Result<LinkJ
     request.other_opt_levels = libraries::other_opt_levels(arguments);
     request.options = session.options(arguments).clone();
     request.cache = Some(session.build_dir.join("cache"));
-    if session.mode == Mode::Measure {
-        request.purpose = Purpose::Measure;
-    }
+    request.purpose = match session.mode {
+        Mode::Measure => Purpose::Measure,
+        Mode::Trial => Purpose::Trial,
+        _ => Purpose::Use,
+    };
     // A test has no crate type.
-    if arguments.value("--crate-type").is_some() {
+    if arguments.value("--crate-type").is_some() && session.mode != Mode::Trial {
         request.keep_in = Some(session.build_dir.join("links"));
     }
     Ok(LinkJob {

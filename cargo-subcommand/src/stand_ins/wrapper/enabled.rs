@@ -163,6 +163,7 @@ impl Unit<'_> {
             scratch_dir: scratch.path().to_owned(),
             jobs: None,
             mode: Mode::Enabled,
+            typed: Vec::new(),
             fingerprint: String::new(),
         };
         compile(Treatment::Program(&session), &compiler, &self.depends()?)

@@ -194,5 +194,6 @@ fn cargo_args(session: &Session, arguments: &RustcArguments) -> Option<Vec<(Stri
         ("--profile", profile.to_owned()),
         ("--target", session.target_of(arguments).to_owned()),
     ];
-    Some(all.map(|(flag, value)| (flag.to_owned(), value)).into())
+    let all = all.map(|(flag, value)| (flag.to_owned(), value));
+    Some([&all[..], &session.typed].concat())
 }

@@ -26,7 +26,7 @@ async function overview() {
   ]);
   await shows(".regions", ["RAM 25.0% full 1,024 of 4,096 bytes, 3,072 free"]);
   await shows("#stack tbody tr", [
-    "Reset the entry point, with one turn of a recursion 1,360 → 1,240 0 → 108",
+    "Reset the entry point, with one level of a recursion 1,360 → 1,240 0 → 108",
     "app::TIMER0 up to 1,200 through a pointer 16 0",
   ]);
   await shows("#passes tbody tr", ["formatting −2,113 +8"]);

@@ -22,7 +22,7 @@ function stackSection() {
   const remarksOn = (handler) => [
     handler["is-entry-point"] && "the entry point",
     handler["stack-through-pointer"] && `up to ${number(handler["stack-through-pointer"])} through a pointer`,
-    handler.recurses && "with one turn of a recursion",
+    handler.recurses && "with one level of a recursion",
   ].filter(Boolean).join(", ");
   const cost = (title, field) => numberColumn(title, (it) => it.outlined[field], (it) => {
     return [it.stock && faint(`${number(it.stock[field])} → `), number(it.outlined[field])];
