@@ -1,6 +1,7 @@
 //! The user's workspace, as cargo sees it with the given arguments.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -65,6 +66,15 @@ impl<'a> Project<'a> {
     pub fn profile(&self) -> String {
         let name = self.args.last_value("--profile");
         name.map_or("release".into(), |name| name.to_string_lossy().into())
+    }
+
+    /// The arguments, with these keys set in the profile.
+    pub fn args_with(&self, settings: &[impl Display]) -> CargoArgs {
+        let mut args = self.args.clone();
+        for setting in settings {
+            args.push("--config", format!("profile.{}.{setting}", self.profile()));
+        }
+        args
     }
 
     /// The targets to build for, each with its options.

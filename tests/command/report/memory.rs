@@ -84,7 +84,7 @@ fn each_budget_holds_for_its_own_program() {
 fn start_up_code_that_jumps_by_a_register_leads_to_the_entry_point() {
     let target = "riscv32imac-unknown-none-elf";
     let project = crate::board::firmware_for("handlers-rv", target).manifest("debug = 1");
-    let start = r#""_reset:", "la t0, _trap", "csrw mtvec, t0", "la sp, _stack_start", "_go_on:", "la t0, start", "jr t0", "_trap:", "addi sp, sp, -64", "addi sp, sp, 64", "mret", ".globl _reset""#;
+    let start = r#""_reset:", "la t0, _trap", "csrw mtvec, t0", "la sp, _stack_start", "_go_on:", "la t0, start", "jr t0", ".section .text.trap", ".globl _trap", "_trap:", "addi sp, sp, -64", "addi sp, sp, 64", "mret", ".globl _reset""#;
     let main = project
         .read("src/main.rs")
         .replace(r#""la sp, _stack_start", "tail start""#, start);

@@ -38,13 +38,7 @@ pub(super) fn compare(flags: &CompareFlags, args: &CargoArgs, page: &mut Page) -
     // What `build` has compiled is fresh, but a program that does not fit never lies where its do.
     let folders = &project.folders.with_results_in("compare");
     let build = |settings: &[&str]| {
-        let mut args = args.clone();
-        for setting in settings {
-            args.push(
-                "--config",
-                format!("profile.{}.{setting}", project.profile()),
-            );
-        }
+        let args = project.args_with(settings);
         let plan = BuildPlan {
             project: &project,
             targets: &targets,

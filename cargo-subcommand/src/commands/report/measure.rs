@@ -136,13 +136,7 @@ fn rebuild(settings: &[String], link: &KnownLink, typed: &CargoArgs) -> Result<u
     let project = Project::open(&args)?;
     let folders = project.folders.apart_in("trials");
     let build = |settings: &[String], options: &Options| {
-        let mut args = args.clone();
-        for setting in settings {
-            args.push(
-                "--config",
-                format!("profile.{}.{setting}", project.profile()),
-            );
-        }
+        let args = project.args_with(settings);
         let plan = BuildPlan {
             project: &project,
             targets: &Targets::only(&linked.target, options.clone()),
