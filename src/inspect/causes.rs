@@ -33,6 +33,11 @@ const FLOAT_MODULES: [&str; 12] = [
     "core::f64",
     "compiler_builtins::float",
 ];
+/// The starts of the names of the routines for floats, such as `__addsf3`.
+const FLOAT_OPERATIONS: [&str; 17] = [
+    "add", "sub", "mul", "div", "neg", "cmp", "eq", "ne", "lt", "le", "gt", "ge", "unord", "fix",
+    "float", "extend", "trunc",
+];
 const FLOAT_CRATES: [&str; 5] = ["libm", "micromath", "ryu", "zmij", "half"];
 const LOG_CRATES: [&str; 6] = [
     "defmt",
@@ -165,9 +170,8 @@ impl Cause {
             }
             None => {
                 is_reserved
-                    && !stem.contains('_')
+                    && FLOAT_OPERATIONS.iter().any(|it| stem.starts_with(it))
                     && ["sf", "df", "tf", "hf"].iter().any(|it| stem.contains(it))
-                    && !stem.contains("print")
             }
         };
         if MEMORY_ROUTINES.contains(&stem) {
@@ -294,6 +298,7 @@ mod tests {
             ("__aeabi_ui2f", Cause::Floats),
             ("__divdf3", Cause::Floats),
             ("__pre_init", Cause::Rest),
+            ("__udf", Cause::Rest),
             ("transfer", Cause::Rest),
         ] {
             assert_eq!(Cause::of_function(symbol, ""), cause, "{symbol}");
