@@ -10,7 +10,8 @@ use crate::support::flash_bytes;
 fn each_step_saves_within_a_fifth_of_its_figure() {
     let project = of_each_cause("advice");
     let manifest = project.read("Cargo.toml");
-    let for_speed = manifest.replace("opt-level = 'z'", "opt-level = 3");
+    let for_speed =
+        (manifest.replace("opt-level = 'z'", "opt-level = 3")).replace("lto = 'fat'", "");
     assert_ne!(manifest, for_speed);
     project.write("Cargo.toml", &for_speed);
     let flags = "rustflags = ['-Clink-arg=-Tlink.x', '-Clink-arg=-Map=app.map']";
@@ -51,7 +52,7 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
     check(
         AdviceKind::OptLevel,
         Basis::Measured,
-        "--config profile.release.opt-level='z'",
+        "--config profile.release.opt-level='z' --config profile.release.lto='fat'",
     );
     check(
         AdviceKind::FramePointers,
