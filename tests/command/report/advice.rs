@@ -7,7 +7,7 @@ use crate::board;
 use crate::support::flash_bytes;
 
 #[test]
-fn each_step_saves_within_a_fifth_of_its_figure() {
+fn each_step_saves_what_it_says() {
     let project = of_each_cause("advice");
     let manifest = project.read("Cargo.toml");
     let for_speed =
@@ -42,9 +42,11 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
             .iter()
             .find(|it| it.kind == kind)
             .unwrap_or_else(|| panic!("{kind:?}: {advice:?}"));
+        // A measured figure is off only by the chance of other symbol names.
+        let parts = if basis == Basis::Measured { 100 } else { 5 };
         let saved = before - flash_bytes(&project.outline("build").words(flags).executable());
         assert!(
-            step.basis == basis && step.bytes.abs_diff(saved) * 5 <= step.bytes,
+            step.basis == basis && step.bytes.abs_diff(saved) * parts <= step.bytes,
             "{saved}: {step:?}"
         );
         step
@@ -61,7 +63,10 @@ fn each_step_saves_within_a_fifth_of_its_figure() {
     );
     project.write(
         "src/causes.rs",
-        &CAUSES.replace("_ = writeln!(Console, \"{info}\");", "_ = info;"),
+        &CAUSES.replace(
+            "_ = writeln!(Console, \"{info}\");\n    exit(0x20023)",
+            "loop {}",
+        ),
     );
     check(AdviceKind::SilentPanics, Basis::Measured, "");
     project.write(
