@@ -17,7 +17,7 @@ fn each_step_saves_what_it_says() {
     let flags = "rustflags = ['-Clink-arg=-Tlink.x', '-Clink-arg=-Map=app.map']";
     project.write(
         ".cargo/config.toml",
-        &board::config(board::TARGET, "", flags),
+        &board::config("thumbv6m-none-eabi", "", flags),
     );
     let before = flash_bytes(&project.outline("build").executable());
     let report = |flags: &str| {
