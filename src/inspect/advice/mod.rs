@@ -179,24 +179,21 @@ fn remapped_paths(all: &Attribution<'_>) -> Option<Advice> {
         store.inspect(|it| *by_folder.entry((*it).to_owned()).or_default() += it.len() as u64);
     }
     let flag = |folder: &String| {
-        let own = ["/.cargo/", "/.rustup/"]
-            .iter()
-            .find_map(|it| folder.find(it));
-        let shown = match own {
-            Some(at) => format!("$HOME{}", &folder[at..]),
-            None => format!(
-                "$CARGO_HOME{}",
-                &folder[folder
-                    .rfind("/registry/")
-                    .or(folder.rfind("/git/"))
-                    .unwrap_or(0)..]
-            ),
+        let starts = [
+            ("/lib/rustlib/", "$(rustc --print sysroot)"),
+            ("/.cargo/", "$HOME"),
+            ("/registry/src/", "$CARGO_HOME"),
+            ("/git/checkouts/", "$CARGO_HOME"),
+        ];
+        let shown = |&(part, before): &(&str, &str)| {
+            Some(format!("{before}{}", &folder[folder.rfind(part)?..]))
         };
+        let shown = starts.iter().find_map(shown).unwrap_or_default();
         format!("`--remap-path-prefix={shown}=`")
     };
     let flags = Vec::from_iter(by_folder.keys().map(flag)).join(" and ");
     let how = format!(
-        "Add {flags} to the `rustflags` in .cargo/config.toml, with the variable written out."
+        "Add {flags} to the `rustflags` in .cargo/config.toml, and write out what starts with `$`."
     );
     let words = [
         "Shorten the paths of source files",

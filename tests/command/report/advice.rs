@@ -90,3 +90,56 @@ fn each_step_saves_what_it_says() {
             .any(|it| (it.kind, it.basis) == (AdviceKind::OptLevel, Basis::Estimated))
     );
 }
+
+#[test]
+fn the_flag_that_shortens_paths_saves_what_is_counted() {
+    let store = "somebody/with/a/long/name/.cargo/registry/src/index-0123456789abcdef/";
+    let dependency = format!("[dependencies]\nsensor = {{ path = '{store}sensor-1.0.0' }}");
+    let manifest = "[package]\nname = 'sensor'\nedition = '2024'";
+    let library = "#![no_std] pub fn read(raw: &[u32]) -> u32 { raw[7] }";
+    let causes = CAUSES.replace(
+        "    greet();",
+        "    black_box(sensor::read(black_box(&[])));",
+    );
+    let project = (of_each_cause("advice-paths").manifest(&dependency))
+        .file(&format!("{store}sensor-1.0.0/Cargo.toml"), manifest)
+        .file(&format!("{store}sensor-1.0.0/src/lib.rs"), library)
+        .file("src/causes.rs", &causes)
+        .file("outline.toml", "preset = 'fast'\npack-locations = false");
+    let before = flash_bytes(&project.outline("build").executable());
+    let report = super::parsed(project.outline("report"));
+    let step = report
+        .advice
+        .iter()
+        .find(|it| it.kind == AdviceKind::RemapPaths)
+        .unwrap();
+    assert!(
+        step.how
+            .contains("=$HOME/.cargo/registry/src/index-0123456789abcdef/=`")
+    );
+    let json = serde_json::to_string(&report).unwrap();
+    assert!(json.contains("sensor-1.0.0/src/lib.rs") && !json.contains("somebody"));
+
+    // Where the toolchain has the standard library's sources, their folder is named too.
+    let sysroot = project
+        .call("rustc")
+        .words("--print sysroot")
+        .succeeds()
+        .stdout;
+    let flags = step.how.split('`').filter(|it| it.starts_with("--remap"));
+    let flags = (Vec::from_iter(flags).join(" "))
+        .replace("$HOME", "somebody/with/a/long/name")
+        .replace("$(rustc --print sysroot)", sysroot.trim())
+        + " -Clink-arg=-Tlink.x";
+    let saved = before
+        - flash_bytes(
+            &project
+                .outline("build")
+                .env("RUSTFLAGS", flags)
+                .executable(),
+        );
+    assert!(
+        step.bytes.abs_diff(saved) * 5 <= step.bytes,
+        "{saved}: {step:?}"
+    );
+}
