@@ -96,6 +96,11 @@ pub(crate) fn is_shared_machine_code(symbol: &str) -> bool {
     symbol.starts_with("__outlined_") || symbol.starts_with("OUTLINED_FUNCTION_")
 }
 
+/// Whether it is shared code of either kind.
+pub(crate) fn is_shared_code(symbol: &str) -> bool {
+    is_shared(symbol) || is_shared_machine_code(symbol)
+}
+
 /// The name without what LLVM adds to keep local symbols apart, such as `.llvm.123` or `.4`.
 pub(crate) fn without_suffixes(mut name: &str) -> &str {
     while let Some((start, number)) = name.rsplit_once('.')
@@ -146,9 +151,18 @@ pub(crate) fn plain_path(symbol: &str) -> Vec<String> {
 
 /// The crate of the trait that a method implements.
 pub(crate) fn trait_crate(symbol: &str) -> Option<String> {
-    let path = demangled(symbol);
+    Some(
+        qualifying_trait(&demangled(symbol))?
+            .split_once("::")?
+            .0
+            .to_owned(),
+    )
+}
+
+/// The trait of `<Type as Trait>::method`.
+fn qualifying_trait(path: &str) -> Option<String> {
     let sides = without_arguments(split_at_closing(path.strip_prefix('<')?)?.0);
-    Some(sides.split_once(" as ")?.1.split_once("::")?.0.to_owned())
+    Some(sides.split_once(" as ")?.1.to_owned())
 }
 
 /// The path of the trait that a method implements, without its generic arguments.
@@ -159,10 +173,7 @@ pub(crate) fn trait_path(symbol: &str) -> Option<String> {
             let sides = without_arguments(split_at_closing(rest)?.0);
             Some(sides.split_once(" for ")?.0.to_owned())
         }
-        _ => {
-            let sides = without_arguments(split_at_closing(path.strip_prefix('<')?)?.0);
-            Some(sides.rsplit_once(" as ")?.1.to_owned())
-        }
+        _ => qualifying_trait(&path),
     }
 }
 

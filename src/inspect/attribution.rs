@@ -10,8 +10,9 @@ use super::causes::Cause;
 use super::constants::{self, Content};
 use super::debug_info::Location;
 use super::naming::{Naming, path_of, path_of_function};
+use super::rows::SourceSite;
 use crate::graph::Edge;
-use crate::names::{is_shared, is_shared_machine_code, is_standard};
+use crate::names::{is_shared, is_shared_code, is_standard};
 use crate::records::{Decisions, GroupKind};
 
 /// Unused bytes up to this many only align what follows.
@@ -67,12 +68,13 @@ impl<'a> Attribution<'a> {
                 stands_for = Some(member);
             }
             let own_name = |it| naming.function(it).map_or("", |it| &it.name);
+            let crate_name = stands_for.and_then(|it| naming.crate_of(it));
             Attributed {
-                crate_name: stands_for.and_then(|it| naming.crate_of(it)),
                 owner: stands_for.filter(|it| !is_shared_code(it)).map(|it| Owner {
                     path: path_of(it),
-                    crate_name: naming.crate_of(it),
+                    crate_name: crate_name.clone(),
                 }),
+                crate_name,
                 cause: stands_for.map_or(Cause::Rest, |it| Cause::of_function(it, own_name(it))),
                 causes: Vec::new(),
                 is_padding: false,
@@ -103,7 +105,7 @@ impl<'a> Attribution<'a> {
     }
 
     /// The innermost frame outside the standard library, where there is code that someone could change.
-    pub fn foreground(&self, frames: &[Frame]) -> Option<Frame> {
+    fn foreground(&self, frames: &[Frame]) -> Option<Frame> {
         let is_outside = |it: &&Frame| {
             let crate_name = &self.naming.info.functions[it.0].crate_name;
             !crate_name.as_deref().is_some_and(is_standard)
@@ -115,6 +117,26 @@ impl<'a> Attribution<'a> {
     pub fn own_frame(&self, frames: &[Frame]) -> Option<Frame> {
         let is_own = |at: Location| self.naming.paths.is_own(self.naming.info.file(at));
         frames.iter().find(|it| it.1.is_some_and(is_own)).copied()
+    }
+
+    /// The frame to show for a use: the project's own if there is one.
+    pub fn shown_frame(&self, frames: &[Frame]) -> Option<Frame> {
+        self.own_frame(frames).or(self.foreground(frames))
+    }
+
+    /// A frame within the part `user`. Without one, only the function is known.
+    pub fn site(&self, user: usize, frame: Option<Frame>) -> SourceSite {
+        let (naming, holder) = (
+            self.naming,
+            self.anatomy.parts[user].symbol.unwrap_or_default(),
+        );
+        match frame {
+            Some((function, at)) => naming.site(holder, &naming.info.functions[function], at),
+            None => SourceSite {
+                function: naming.instance(holder),
+                ..SourceSite::default()
+            },
+        }
     }
 
     /// The part's bytes of flash, by cause.
@@ -335,8 +357,4 @@ impl<'a> Attribution<'a> {
             };
         }
     }
-}
-
-pub(super) fn is_shared_code(symbol: &str) -> bool {
-    is_shared(symbol) || is_shared_machine_code(symbol)
 }

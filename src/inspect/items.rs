@@ -179,10 +179,11 @@ impl Lists {
         if let Some(function) = part.symbol.and_then(|it| all.naming.function(it)) {
             (item.file, item.line) = all.naming.place(function.declared);
         }
-        let (bytes, is_used) = (part.size(), !all.anatomy.graph.uses(id).is_empty());
+        let (bytes, has_references) = (part.size(), !all.anatomy.graph.uses(id).is_empty());
         // Bytes of which nothing is known stand as one.
-        let is_nameless =
-            kind == ItemKind::Other && !is_used && !matches!(own.cause, Cause::Paths | Cause::Text);
+        let is_nameless = kind == ItemKind::Other
+            && !has_references
+            && !matches!(own.cause, Cause::Paths | Cause::Text);
         match item
             .instances
             .iter_mut()
@@ -251,7 +252,7 @@ impl Lists {
                 Some(holder) => holder.bytes += bytes,
                 None => {
                     let callers: Vec<_> = info.frames(scope, None).skip(1).collect();
-                    let call = all.own_frame(&callers).or(all.foreground(&callers));
+                    let call = all.shown_frame(&callers);
                     let (file, line) = naming.place(call.and_then(|it| it.1));
                     inlined.holders.push(Holder {
                         id,
@@ -309,7 +310,7 @@ fn quote(bytes: &[u8], all: &Attribution<'_>) -> String {
 
 /// They add up to the static RAM.
 fn statics(report: &Report, all: &Attribution<'_>) -> Vec<Static> {
-    let (mut statics, mut unnamed) = (Vec::new(), vec![0; report.sections.len()]);
+    let (mut statics, mut listed) = (Vec::new(), vec![0; report.sections.len()]);
     for (id, part) in all.anatomy.parts.iter().enumerate() {
         let (section, own) = (&report.sections[part.section], &all.parts[id]);
         let name = match (part.symbol, &own.owner) {
@@ -318,7 +319,7 @@ fn statics(report: &Report, all: &Attribution<'_>) -> Vec<Static> {
             (None, Some(owner)) => format!("{}::{{data}}", owner.path),
             (None, None) => continue,
         };
-        unnamed[part.section] += part.size();
+        listed[part.section] += part.size();
         statics.push(Static {
             name,
             crate_name: own.crate_name.as_deref().unwrap_or(NO_CRATE).to_owned(),
@@ -327,7 +328,7 @@ fn statics(report: &Report, all: &Attribution<'_>) -> Vec<Static> {
             id: Some(id),
         });
     }
-    for (section, named) in report.sections.iter().zip(unnamed) {
+    for (section, named) in report.sections.iter().zip(listed) {
         let bytes = section.ram_bytes.saturating_sub(named);
         statics.extend((bytes > 0).then(|| Static {
             name: format!("[{}]", section.name),
@@ -347,15 +348,6 @@ fn uses(all: &Attribution<'_>) -> Vec<Use> {
         .nodes()
         .flat_map(|user| graph.uses(user).iter().map(move |it| (user, it)))
     {
-        let holder = all.anatomy.parts[user].symbol.unwrap_or_default();
-        let site = || {
-            let frames = all.frames(edge);
-            let (function, location) = all.own_frame(&frames).or(all.foreground(&frames))?;
-            Some(
-                all.naming
-                    .site(holder, &all.naming.info.functions[function], location),
-            )
-        };
         let known = found.entry((user, edge.to)).or_insert(Use {
             user,
             used: edge.to,
@@ -365,7 +357,10 @@ fn uses(all: &Attribution<'_>) -> Vec<Use> {
             line: None,
         });
         known.is_call |= edge.is_call();
-        if let Some(site) = known.line.is_none().then(site).flatten() {
+        if known.line.is_none()
+            && let frame @ Some(_) = all.shown_frame(&all.frames(edge))
+        {
+            let site = all.site(user, frame);
             (known.inlined, known.file, known.line) = (site.inlined, site.file, site.line);
         }
     }

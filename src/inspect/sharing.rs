@@ -94,22 +94,12 @@ impl Survivors<'_> {
             .graph
             .users(part)
             .filter(|it| anatomy.mention(it.1).is_some_and(|it| seen.insert(it.at)));
-        let site = |(user, edge): (usize, _)| {
-            let holder = anatomy.parts[user].symbol?;
-            Some(
-                match all.frames(edge).into_iter().find(|it| it.1.is_some()) {
-                    Some((function, at)) => {
-                        all.naming
-                            .site(holder, &all.naming.info.functions[function], at)
-                    }
-                    None => SourceSite {
-                        function: all.naming.instance(holder),
-                        ..SourceSite::default()
-                    },
-                },
-            )
-        };
-        calls.filter_map(site).collect()
+        let site =
+            |(user, edge)| all.site(user, all.frames(edge).into_iter().find(|it| it.1.is_some()));
+        calls
+            .filter(|it| anatomy.parts[it.0].symbol.is_some())
+            .map(site)
+            .collect()
     }
 
     /// One for each part that is shared. A group whose copy was merged again becomes a part of that one.

@@ -32,14 +32,12 @@ pub(crate) fn protect(
             .or(is_tied.then_some((Limit::Whole, Cause::Frame)))
             .or(recurs.then_some((Limit::Whole, Cause::Recursion)))
             .or(is_excluded.then_some((Limit::Unshared, Cause::Excluded)));
-        if let Some((limit, cause)) = own {
-            let protection = Protection {
-                limit,
-                cause,
-                through: Vec::new(),
-            };
-            protections.insert(global.name().into(), protection);
-        } else if let Some(protection) = of_handler(&global.name(), link) {
+        let own = own.map(|(limit, cause)| Protection {
+            limit,
+            cause,
+            through: Vec::new(),
+        });
+        if let Some(protection) = own.or_else(|| of_handler(&global.name(), link)) {
             protections.insert(global.name().into(), protection);
         }
     }

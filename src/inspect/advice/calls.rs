@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 
 use super::{flash_of, new};
 use crate::graph::Edge;
-use crate::inspect::attribution::{Attribution, is_shared_code};
+use crate::inspect::attribution::Attribution;
 use crate::inspect::causes::Cause;
 use crate::inspect::rows::{Advice, Basis, SourceSite};
-use crate::names::is_standard;
+use crate::names::{is_shared_code, is_standard};
 use crate::records::AdviceKind;
 
 /// With more lines to change, a cause is no accident, and `why` lists them.
@@ -82,7 +82,7 @@ fn few_calls(calls: &Calls, all: &Attribution<'_>) -> Option<Advice> {
             .filter(|it| is_fixed(it.to) && leads_there[it.to])
         {
             lines
-                .entry(site(user, edge, all))
+                .entry(all.site(user, all.shown_frame(&all.frames(edge))))
                 .or_default()
                 .push((user, *edge));
         }
@@ -141,20 +141,4 @@ fn few_calls(calls: &Calls, all: &Attribution<'_>) -> Option<Advice> {
         [&title, calls.how, calls.price],
     );
     Some(Advice { sites, ..advice })
-}
-
-fn site(user: usize, edge: &Edge, all: &Attribution<'_>) -> SourceSite {
-    let (holder, frames) = (
-        all.anatomy.parts[user].symbol.unwrap_or_default(),
-        all.frames(edge),
-    );
-    match all.own_frame(&frames).or(all.foreground(&frames)) {
-        Some((function, at)) => all
-            .naming
-            .site(holder, &all.naming.info.functions[function], at),
-        None => SourceSite {
-            function: all.naming.instance(holder),
-            ..SourceSite::default()
-        },
-    }
 }

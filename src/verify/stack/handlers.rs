@@ -6,14 +6,17 @@ use super::depth::{calm_calls, graph};
 use super::layout::Layout;
 use super::mentions::Listing;
 use super::{Stacks, deepest_pointee, plain_symbol};
+use crate::graph::CallGraph;
 use crate::image::Image;
-use crate::names::{demangled, is_mangled, is_shared, is_shared_machine_code};
+use crate::names::{demangled, is_mangled, is_shared, is_shared_code};
 use crate::records::{Handler, HandlerCost};
 use crate::target::Target;
 
 struct Firmware<'i> {
     layout: Layout<'i>,
     stacks: Stacks,
+    /// The calls by name that start no panic.
+    calls: CallGraph,
     /// The functions that run from the start, outside any handler, without a call that leads to them.
     start_up: BTreeSet<usize>,
 }
@@ -73,7 +76,10 @@ impl<'i> Firmware<'i> {
             Layout::of(image, target)?,
             Stacks::beside(image, target, stock),
         );
+        let functions = &stacks.functions;
+        let callees = |it| calm_calls(functions, it).map(|call| call.callee).collect();
         Some(Self {
+            calls: graph((0..functions.len()).map(callees)),
             start_up: start_up(image, &layout, &stacks),
             layout,
             stacks,
@@ -113,11 +119,8 @@ impl<'i> Firmware<'i> {
     }
 
     fn reached_from(&self, start: usize) -> Vec<usize> {
-        let functions = &self.stacks.functions;
-        let callees = |it| calm_calls(functions, it).map(|call| call.callee).collect();
-        let calls = graph((0..functions.len()).map(callees));
-        let is_reached = calls.reached_from([start], |_, _| true);
-        calls.nodes().filter(|&it| is_reached[it]).collect()
+        let is_reached = self.calls.reached_from([start], |_, _| true);
+        self.calls.nodes().filter(|&it| is_reached[it]).collect()
     }
 
     /// By function.
@@ -128,8 +131,7 @@ impl<'i> Firmware<'i> {
                 && caller != callee
                 && !self.stacks.functions[callee].is_panic
             {
-                let name = self.name(callee);
-                counts[caller] += u64::from(is_shared(name) || is_shared_machine_code(name));
+                counts[caller] += u64::from(is_shared_code(self.name(callee)));
             }
         }
         counts
